@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.29)
+project(axcheck VERSION 0.1.0 LANGUAGES CXX)
+
+option(AXCHECK_FUZZ "Build the libFuzzer targets under sanitizers, and nothing else" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers)
+# ccache can only reuse a precompiled header that holds no time stamp.
+add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+if(AXCHECK_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=fuzzer,address,undefined)
+endif()
+
+find_package(Boost 1.86 CONFIG REQUIRED)
+find_package(fmt REQUIRED)
+find_package(dnnl REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(ONNX REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+include(cmake/Modules.cmake)
+
+axcheck_module(ir core/ir)
+axcheck_module(eval core/eval PUBLIC axcheck_ir)
+axcheck_module(verify core/verify PUBLIC axcheck_eval)

@@ -1,0 +1,44 @@
+#include "axcheck/eval/evaluate.h"
+
+namespace axcheck {
+
+Status Budget::spend_on(const Shape& shape) {
+  int64_t cost = 1;  // an empty tensor still has index tables as long as its other axes
+  for (const Extent& extent : shape) {
+    if (extent < 0) return invalid("shape {} has a negative extent", format_as(shape));
+    cost = Extent::saturating_product(cost, std::max<int64_t>(extent.value(), 1));
+  }
+  if (cost > elements) return unmodelled("the tensors are too large to evaluate");
+  elements -= cost;
+  return {};
+}
+
+Status Budget::spend_on_matmul(const Shape& result, const Extent& inner) {
+  const int64_t cost = (result.elements() * inner).value();
+  if (cost > multiplications) return unmodelled("the matrix products are too large to evaluate");
+  multiplications -= cost;
+  return {};
+}
+
+Type bound_type(const Type& type, const Binding& sizes) {
+  return {type.dtype, type.shape.substitute(sizes), type.ranked};
+}
+
+Binding with_inner_symbols(const Graph& graph, Binding sizes) {
+  constexpr int64_t kArbitrarySize = 6;
+  const auto bind = [&](const Shape& shape) {
+    if (shape.is_static()) return;
+    for (const Extent& extent : shape) {
+      extent.for_each_symbol([&](const std::string& symbol) {
+        if (sizes.find(symbol) == nullptr) sizes.set(symbol, kArbitrarySize);
+      });
+    }
+  };
+  for (const Node& node : graph.nodes) {
+    for (const Type& type : node.results) bind(type.shape);
+    if (const auto* extents = node.as<Extents>()) bind(extents->values);
+  }
+  return sizes;
+}
+
+}  // namespace axcheck

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "axcheck/ir/graph.h"
+
+// The reference's own reading of axes and shapes. It repeats ir/normalize and ir/infer on purpose, and must never call
+// them: a checker that shared axis arithmetic with the passes would share their bugs.
+
+namespace axcheck {
+
+/// What one op does to its operands' axes.
+struct Geometry {
+  Types results;
+  /// Permute: the operand's axis at each position of the result.
+  PerAxis<int> order;
+  /// The axis of a concat, split, gather, softmax or per-axis quantization; else -1.
+  int axis = -1;
+  /// Reduce: whether each of the operand's axes is reduced, and what the running value is held in.
+  PerAxis<bool> reduced;
+  DType accumulator = DType::unknown;
+};
+
+/// Reads a modelled op of a valid graph. `symbols` replaces those in its attributes, as it has in `operands`.
+/// Fails where these particular extents do not suit the op.
+Status read_geometry(const Op& op, const OperandTypes& operands, Dialect dialect, const Binding& symbols,
+                     Geometry& out);
+
+inline int from_front(int64_t axis, int rank) { return static_cast<int>(axis < 0 ? rank + axis : axis); }
+
+/// The elements that a slice takes from an axis: first, first + step, and so on.
+struct Window {
+  int64_t first = 0;
+  int64_t count = 0;
+};
+Window window_of(const Slice::Range& range, int64_t extent);
+
+}  // namespace axcheck

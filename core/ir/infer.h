@@ -1,0 +1,16 @@
+#pragma once
+
+#include "axcheck/ir/graph.h"
+
+namespace axcheck {
+
+/// Checks `op` on operands of these types, and appends the types of its results. Inputs and opaque ops declare theirs.
+Status infer(const Op& op, const OperandTypes& operands, Dialect dialect, Types& results);
+
+/// Rejects negative extents, and sizes that could overflow.
+Status check_size(const Shape& shape);
+
+/// NumPy's broadcasting. Symbolic extents broadcast only against themselves and 1.
+Result<Shape> broadcast(const Shape& a, const Shape& b);
+
+}  // namespace axcheck

@@ -1,0 +1,32 @@
+#include "axcheck/ir/ops.h"
+
+#include <boost/mp11/algorithm.hpp>
+
+namespace axcheck {
+
+std::string_view name_of(const Op& op) {
+  if (const auto* pointwise = std::get_if<Pointwise>(&op)) return pointwise->function->name;
+  if (const auto* reduce = std::get_if<Reduce>(&op)) return Reduce::kKinds[static_cast<size_t>(reduce->kind)];
+  return std::visit(
+      []<class T>(const T&) -> std::string_view {
+        if constexpr (requires { T::kName; }) return T::kName;
+        return {};
+      },
+      op);
+}
+
+std::optional<Op> op_named(std::string_view name) {
+  if (const PointwiseFunction* function = find_pointwise(name)) return Pointwise::of(*function);
+  if (const auto* kind = std::ranges::find(Reduce::kKinds, name); kind != Reduce::kKinds.end()) {
+    return Reduce{static_cast<Reduce::Kind>(kind - Reduce::kKinds.begin())};
+  }
+  std::optional<Op> found;
+  boost::mp11::mp_for_each<Op>([&]<class T>(const T& op) {
+    if constexpr (requires { T::kName; }) {
+      if (T::kName == name) found = op;
+    }
+  });
+  return found;
+}
+
+}  // namespace axcheck

@@ -1,0 +1,91 @@
+#include "axcheck/ir/tensor.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+namespace axcheck {
+namespace {
+
+/// Calls `visit` with a value of the C++ type that stores `dtype`.
+template <class Visit>
+auto with_storage(DType dtype, Visit visit) {
+  switch (dtype) {
+    case DType::f32: return visit(float{});
+    case DType::f16: return visit(_Float16{});
+    case DType::bf16: return visit(__bf16{});
+    case DType::f64: return visit(double{});
+    case DType::i8: return visit(int8_t{});
+    case DType::boolean:
+    case DType::u8: return visit(uint8_t{});
+    case DType::i16: return visit(int16_t{});
+    case DType::u16: return visit(uint16_t{});
+    case DType::i32: return visit(int32_t{});
+    default: assert(dtype == DType::i64); return visit(int64_t{});
+  }
+}
+
+}  // namespace
+
+Tensor::Tensor(DType dtype, Shape shape)
+    : type_{dtype, std::move(shape)},
+      byte_count_(size() * size_of(dtype)),
+      data_(std::make_shared_for_overwrite<std::byte[]>(byte_count_)) {}
+
+Tensor::Tensor(Type type, std::shared_ptr<std::byte[]> data, size_t byte_count)
+    : type_(std::move(type)), byte_count_(byte_count), data_(std::move(data)) {}
+
+Tensor Tensor::of(DType dtype, Shape shape, std::span<const Number> values) {
+  Tensor tensor(dtype, std::move(shape));
+  assert(tensor.size() == std::ssize(values));
+  for (size_t i = 0; i < values.size(); ++i) tensor.set(i, values[i]);
+  return tensor;
+}
+
+Tensor Tensor::copy_of(Type type, std::span<const std::byte> bytes) {
+  auto data = std::make_shared_for_overwrite<std::byte[]>(bytes.size());
+  std::ranges::copy(bytes, data.get());
+  return {std::move(type), std::move(data), bytes.size()};
+}
+
+Number Tensor::at(int64_t index) const {
+  return with_storage(dtype(), [&]<class T>(T element) {
+    std::memcpy(&element, data_.get() + index * sizeof(T), sizeof(T));
+    if constexpr (std::is_integral_v<T>) {
+      return Number::of_whole(dtype() == DType::boolean ? element != 0 : element);
+    } else {
+      return Number::of_real(static_cast<double>(element));
+    }
+  });
+}
+
+void Tensor::set(int64_t index, Number value) {
+  with_storage(dtype(), [&]<class T>(T element) {
+    if constexpr (std::is_integral_v<T>) {
+      element = static_cast<T>(wrap_to(dtype(), value.whole));
+    } else {
+      element = static_cast<T>(value.real);
+    }
+    std::memcpy(data_.get() + index * sizeof(T), &element, sizeof(T));
+  });
+}
+
+bool Tensor::operator==(const Tensor& other) const {
+  if (type_ != other.type_ || byte_count_ != other.byte_count_) return false;
+  return data_ == other.data_ || byte_count_ == 0 || std::memcmp(data_.get(), other.data_.get(), byte_count_) == 0;
+}
+
+std::string format_element(DType dtype, Number value) {
+  if (!is_float(dtype)) return std::to_string(value.whole);
+  if (std::isnan(value.real)) return "nan";
+  if (dtype == DType::f64) return fmt::format("{}", value.real);
+  // A float's shortest text may round differently when it is read through a double.
+  const std::string shortest = fmt::format("{}", static_cast<float>(value.real));
+  const bool reads_back = round_to(dtype, std::strtod(shortest.c_str(), nullptr)) == round_to(dtype, value.real);
+  return reads_back ? shortest : fmt::format("{}", value.real);
+}
+
+}  // namespace axcheck

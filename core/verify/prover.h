@@ -1,0 +1,18 @@
+#pragma once
+
+#include "axcheck/verify/pair.h"
+
+namespace axcheck {
+
+struct Proof {
+  /// The claims that were not proved. That does not make them false.
+  Claims open;
+  /// Whether some sum or product runs over its terms in two orders.
+  bool reorders_sums = false;
+};
+
+/// Gives each value a canonical term and an index map into it, and compares those of the outputs. The time depends on
+/// the number of nodes, and on the size of constants only where their layout differs.
+Proof prove(const Pair& pair);
+
+}  // namespace axcheck

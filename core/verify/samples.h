@@ -1,0 +1,39 @@
+#pragma once
+
+#include "axcheck/eval/evaluate.h"
+
+// The sizes and inputs on which graphs are compared when there is no proof.
+
+namespace axcheck {
+
+/// Bindings of the inputs' symbols: the hints, ones, distinct small sizes, and sizes beyond every slice bound.
+/// A graph without symbols has one, which is empty.
+std::vector<Binding> sample_sizes(const Graph& before, const Graph& after);
+
+/// "N=3, M=5"
+std::string sizes_text(const Binding& sizes);
+
+enum class InputStyle : uint8_t {
+  ordinary,    ///< both signs, around 1
+  positive,    ///< in every function's domain, and with no cancellation
+  ties,        ///< a few small integers, zero among them
+  thresholds,  ///< the graphs' constants, and values on both sides of them
+  large,
+  tiny,
+  extremes,  ///< the ends of the integer types, and floats of every magnitude
+};
+
+/// Makes inputs for `graph`, valid as indices where it gathers by them.
+class InputSampler {
+ public:
+  InputSampler(const Graph& before, const Graph& after, const Binding& sizes);
+  Result<Feeds> draw(InputStyle style, uint64_t seed) const;
+
+ private:
+  const Graph& graph_;
+  Binding sizes_;
+  std::vector<double> thresholds_;
+  std::vector<int64_t> index_limits_;  // by node
+};
+
+}  // namespace axcheck

@@ -1,0 +1,111 @@
+#include "axcheck/verify/signature.h"
+
+#include "axcheck/verify/samples.h"
+
+namespace axcheck {
+namespace {
+
+using Inputs = SmallVector<const Node*, 8>;
+
+const std::string& input_name(const Node* node) { return node->as<Input>()->name; }
+
+Inputs sorted_inputs(const Graph& graph) {
+  Inputs inputs;
+  for (const Node& node : graph.nodes) {
+    if (is<Input>(node.op)) inputs.push_back(&node);
+  }
+  std::ranges::sort(inputs, {}, input_name);
+  return inputs;
+}
+
+Status require_same_names(const Inputs& before, const Inputs& after) {
+  const auto [lost, added] = std::ranges::mismatch(before, after, {}, input_name, input_name);
+  if (lost != before.end() && (added == after.end() || input_name(*lost) < input_name(*added))) {
+    return invalid("input '{}' is missing after", input_name(*lost));
+  }
+  if (added != after.end()) return invalid("input '{}' is new", input_name(*added));
+  return {};
+}
+
+/// Maps AFTER's symbols one to one onto those that stand in the same places in BEFORE.
+Binding renaming(const Inputs& before, const Inputs& after) {
+  Binding names;
+  Binding used;
+  for (size_t i = 0; i < before.size(); ++i) {
+    for (const auto& [old_extent, new_extent] : std::views::zip(before[i]->type().shape, after[i]->type().shape)) {
+      if (!old_extent.name() || !new_extent.name()) continue;
+      if (names.find(*new_extent.name()) != nullptr || used.find(*old_extent.name()) != nullptr) continue;
+      names.set(*new_extent.name(), old_extent);
+      used.set(*old_extent.name(), 1);
+    }
+  }
+  // Whatever else AFTER calls by one of BEFORE's names is another symbol.
+  for (const auto& entry : used) {
+    if (names.find(entry.first) == nullptr) names.set(entry.first, Extent::symbol(entry.first + '\0'));
+  }
+  return names;
+}
+
+bool uses_only(const Shape& shape, const Binding& sizes) {
+  return shape.substitute(sizes).is_static();
+}
+
+Status compare_types(const Graph& before, const Graph& after, const Claim& claim) {
+  const Type& old_type = before.type(before.outputs[claim.before].value);
+  const Type& new_type = after.type(after.outputs[claim.after].value);
+  if (old_type == new_type || !old_type.ranked || !new_type.ranked) return {};
+  const auto differ = [&](const std::string& when) {
+    return invalid("{} is {} before and {} after{}", output_name(before, claim.before), old_type, new_type, when);
+  };
+  if (old_type.dtype != new_type.dtype || old_type.rank() != new_type.rank()) return differ("");
+  for (const Binding& sizes : sample_sizes(before, after)) {
+    if (!uses_only(old_type.shape, sizes) || !uses_only(new_type.shape, sizes)) break;
+    if (old_type.shape.substitute(sizes) == new_type.shape.substitute(sizes)) continue;
+    if (bind_symbols(before, sizes)) return differ(sizes.empty() ? "" : ", which differ at " + sizes_text(sizes));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Binding> match_inputs(const Graph& before, const Graph& after) {
+  const Inputs old_inputs = sorted_inputs(before);
+  const Inputs new_inputs = sorted_inputs(after);
+  AX_TRY(require_same_names(old_inputs, new_inputs));
+  const bool same = std::ranges::equal(old_inputs, new_inputs, {}, &Node::type, &Node::type);
+  Binding names = same ? Binding() : renaming(old_inputs, new_inputs);
+  for (const auto& [old_input, new_input] : std::views::zip(old_inputs, new_inputs)) {
+    const Type& type = new_input->type();
+    if (!same && old_input->type() != Type{type.dtype, type.shape.substitute(names), type.ranked}) {
+      return invalid("input '{}' is {} before and {} after", input_name(old_input), old_input->type(), type);
+    }
+    if (old_input->as<Input>()->preset != new_input->as<Input>()->preset) {
+      return invalid("input '{}' has another default value", input_name(old_input));
+    }
+  }
+  return names;
+}
+
+Result<Claims> match_outputs(const Graph& before, const Graph& after) {
+  if (before.outputs.size() != after.outputs.size()) {
+    return invalid("there are {} outputs before and {} after", before.outputs.size(), after.outputs.size());
+  }
+  const auto all_named = [](const Graph& graph) {
+    return std::ranges::none_of(graph.outputs, &std::string::empty, &Output::name);
+  };
+  const bool by_name = all_named(before) && all_named(after);
+  Claims claims;
+  for (size_t position = 0; position < before.outputs.size(); ++position) {
+    const Output& output = before.outputs[position];
+    auto counterpart = after.outputs.begin() + static_cast<ptrdiff_t>(position);
+    if (by_name && counterpart->name != output.name) {
+      counterpart = std::ranges::find(after.outputs, output.name, &Output::name);
+      if (counterpart == after.outputs.end()) return invalid("{} is missing after", output_name(before, position));
+    }
+    claims.push_back({position, static_cast<size_t>(counterpart - after.outputs.begin())});
+    AX_TRY(compare_types(before, after, claims.back()));
+  }
+  return claims;
+}
+
+}  // namespace axcheck

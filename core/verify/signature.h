@@ -1,0 +1,15 @@
+#pragma once
+
+#include "axcheck/verify/pair.h"
+
+// Each function's error says how the signatures differ.
+
+namespace axcheck {
+
+/// Checks that the graphs take the same inputs. Gives BEFORE's name for each symbol that AFTER calls something else.
+Result<Binding> match_inputs(const Graph& before, const Graph& after);
+
+/// Pairs up the outputs and compares their types, at sample sizes where the extents are not plainly equal.
+Result<Claims> match_outputs(const Graph& before, const Graph& after);
+
+}  // namespace axcheck

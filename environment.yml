@@ -1,0 +1,33 @@
+name: axcheck
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - clangxx=22
+  - compiler-rt=22
+  - clang-tools=22
+  - llvm-tools=22
+  - lld=22
+  - cmake>=3.29
+  - ninja
+  - ccache
+  # Libraries
+  - onednn=3.13
+  - libonnx=1.22
+  - libprotobuf
+  - libboost-devel>=1.86
+  - rapidcheck
+  - gtest
+  - benchmark
+  - cli11
+  - fmt
+  - nlohmann_json
+  - indicators
+  # Tests, benchmarks and lint
+  - python=3.11
+  - numpy
+  - onnx=1.22
+  - onnxruntime
+  - pytest
+  - ruff
+  - mypy
