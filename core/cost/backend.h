@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "axcheck/ir/graph.h"
+
+namespace axcheck {
+
+/// All that passes and the cost model know of a machine.
+struct Backend {
+  std::string name;
+  /// The flavours of Permute that passes may rewrite. They emit the first.
+  std::vector<std::string> permutes{""};
+  /// Whether a permute or a view may be moved across this op.
+  bool (*may_cross)(const Op& op) = [](const Op&) { return true; };
+  /// Whether this movement op costs nothing.
+  bool (*is_free)(const Op& op, const OperandTypes& operands) = [](const Op&, const OperandTypes&) { return false; };
+  /// The lowering passes that must run last.
+  std::vector<std::string> lowerings;
+};
+
+std::span<const Backend> backends();
+const Backend& generic_backend();
+Result<const Backend*> find_backend(std::string_view name);
+
+}  // namespace axcheck

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "axcheck/generate/builder.h"
+
+// Each step extends a walk by one op, or by a few that belong together. It returns false, and leaves the walk where it
+// was, if the op does not suit the value.
+
+namespace axcheck::steps {
+
+using Step = bool(Builder& builder, Walk& walk);
+
+// Views and movement
+Step permute, unsqueeze, squeeze, reshape, expand, slice, concat, split, pad, gather;
+/// The permute that undoes those before it, or nearly does.
+Step unpermute;
+/// An op that changes nothing, or only seems to.
+Step identity;
+bool permute_by(Builder& builder, Walk& walk, const Permutation& order);
+bool reshape_to(Builder& builder, Walk& walk, const Shape& target);
+
+// Arithmetic
+Step unary, binary, clip, where, cast, quantize, reduce, softmax, matmul, opaque;
+/// A reduction of this kind over these axes, spelled in one of the ways that the dialect allows.
+bool reduce_over(Builder& builder, Walk& walk, Reduce::Kind kind, AxisSet axes, bool sloppy);
+AxisSet draw_axes(Builder& builder, int rank);
+
+/// A value of exactly this shape, often one that comes through the permute which led to `walk`.
+Value companion(Builder& builder, const Walk& walk, DType dtype, const Shape& shape);
+/// The permutation that sorts the keys.
+Permutation sorting(const PerAxis<int>& keys);
+
+}  // namespace axcheck::steps

@@ -1,0 +1,49 @@
+#include "axcheck/passes/pass.h"
+
+namespace axcheck {
+namespace {
+
+Gate gate_for(PassKind kind) {
+  if (kind == PassKind::optimisation) return Gate::cost_falls;
+  return kind == PassKind::lowering ? Gate::open : Gate::no_more_bytes;
+}
+
+/// Offers every node to each pass of one kind, in turn.
+bool sweep(Graph& graph, std::span<const Pass* const> passes, PassKind kind, const Backend& backend) {
+  if (!std::ranges::contains(passes, kind, &Pass::kind)) return false;
+  Rewriter rewriter(graph, backend);
+  rewriter.set_gate(gate_for(kind));
+  for (const Pass* pass : passes) {
+    if (pass->kind != kind) continue;
+    // Only a strict fall in cost guarantees an end, so only optimisations see the nodes that they add.
+    const NodeId end = kind == PassKind::optimisation ? UINT32_MAX : rewriter.size();
+    for (NodeId id = 0; id < std::min(end, rewriter.size()); ++id) {
+      if (rewriter.is_alive(id) && !pass->rule(rewriter, id)) rewriter.drop_tentative_nodes();
+    }
+  }
+  return std::move(rewriter).finish();
+}
+
+}  // namespace
+
+std::vector<const Pass*> pipeline_for(const Backend& backend) {
+  std::vector<const Pass*> passes;
+  for (const Pass& pass : pass_table()) {
+    const bool required = std::ranges::contains(backend.lowerings, pass.name);
+    if (pass.kind == PassKind::normalisation || pass.kind == PassKind::optimisation || required) passes.push_back(&pass);
+  }
+  return passes;
+}
+
+bool run_passes(Graph& graph, std::span<const Pass* const> passes, const Backend& backend) {
+  bool changed = false;
+  for (const PassKind kind : {PassKind::normalisation, PassKind::precision, PassKind::optimisation, PassKind::lowering}) {
+    while (sweep(graph, passes, kind, backend)) {
+      changed = true;
+      if (kind != PassKind::optimisation) break;
+    }
+  }
+  return changed;
+}
+
+}  // namespace axcheck

@@ -1,0 +1,60 @@
+#include "axcheck/passes/pass.h"
+
+namespace axcheck {
+
+// Each rule is defined in the file of its name under rules/.
+Rule normalize_reduction_axes, remove_identities, fold_constant_layout, permute_before_reduce, permutes_around_region,
+    fuse_permutes, permute_to_view, fuse_views, fuse_siblings, permute_after_concat, permute_across_view,
+    slice_before_permute, propagate_permutes, propagate_views, widen_fp16_sum, outermost_slice_concat;
+
+namespace {
+
+using enum PassKind;
+
+// clang-format off
+constexpr Pass kPasses[] = {
+    {"normalize-reduction-axes", normalize_reduction_axes, "sloppy-axes",
+     "spells a reduction's axes without duplicate or out-of-range entries", normalisation},
+    {"remove-identities", remove_identities, "identity",
+     "removes ops that give back their operand"},
+    {"fold-constant-layout", fold_constant_layout, "laid-out-constant",
+     "applies a permute or a view to a constant at compile time"},
+    {"permute-before-reduce", permute_before_reduce, "permute-reduce",
+     "removes a permute in front of a reduction, or moves it below"},
+    {"permutes-around-region", permutes_around_region, "region",
+     "runs a region between permutes in the unpermuted layout"},
+    {"fuse-permutes", fuse_permutes, "permute-chain",
+     "composes neighbouring permutes"},
+    {"permute-to-view", permute_to_view, "unit-permute",
+     "turns a permute that moves only unit axes into a view"},
+    {"fuse-views", fuse_views, "view-chain",
+     "composes neighbouring views"},
+    {"fuse-siblings", fuse_siblings, "siblings",
+     "merges equal permutes or views of one value"},
+    {"permute-after-concat", permute_after_concat, "permuted-concat",
+     "turns equal permutes on a concat's operands into one on its result"},
+    {"permute-across-view", permute_across_view, "permute-view-permute",
+     "moves a permute across a view, to meet another"},
+    {"slice-before-permute", slice_before_permute, "permute-slice",
+     "slices first, so that the permute moves less"},
+    {"propagate-permutes", propagate_permutes, "region",
+     "moves a permute up or down to where it costs less"},
+    {"propagate-views", propagate_views, "view-region",
+     "moves a view up or down to meet another"},
+    {"widen-fp16-sum", widen_fp16_sum, "scaled-half-sum",
+     "scales an fp16 sum in fp32", precision},
+    {"outermost-slice-concat", outermost_slice_concat, "permute-slice",
+     "wraps slices and concats in permutes, so that they work on the outermost axis", lowering, "cadence"},
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const Pass> pass_table() { return kPasses; }
+
+const Pass* find_pass(std::string_view name) {
+  const auto* found = std::ranges::find(kPasses, name, &Pass::name);
+  return found == std::end(kPasses) ? nullptr : found;
+}
+
+}  // namespace axcheck
