@@ -32,3 +32,17 @@ axcheck_module(cost core/cost PUBLIC axcheck_ir)
 axcheck_module(passes core/passes PUBLIC axcheck_cost axcheck_layout PRIVATE axcheck_eval)
 axcheck_module(generate core/generate PUBLIC axcheck_ir)
 axcheck_module(shrink core/shrink PUBLIC axcheck_ir PRIVATE axcheck_eval axcheck_layout)
+axcheck_module(onnx core/onnx PUBLIC axcheck_ir PRIVATE axcheck_eval ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+axcheck_module(kernels kernels PUBLIC axcheck_ir PRIVATE DNNL::dnnl)
+axcheck_module(execute core/execute PUBLIC axcheck_eval PRIVATE axcheck_kernels)
+axcheck_module(io core/io PUBLIC axcheck_ir PRIVATE axcheck_eval axcheck_onnx)
+axcheck_module(campaign core/campaign
+  PUBLIC axcheck_generate axcheck_passes axcheck_verify
+  PRIVATE axcheck_io axcheck_onnx axcheck_shrink nlohmann_json::nlohmann_json)
+axcheck_module(faults corpus/faults PUBLIC axcheck_campaign)
+
+if(AXCHECK_FUZZ)
+  add_subdirectory(fuzz)
+else()
+  add_subdirectory(cli)
+endif()

@@ -6,6 +6,7 @@ namespace axcheck {
 namespace {
 
 constexpr int kSoftmaxRoundings = 16;
+constexpr double kNarrowInterval = 0.25;
 
 double distance(double a, double b) {
   if (a == b) return 0;  // also for equal infinities
@@ -156,7 +157,9 @@ Bounded BoundedArithmetic::element(const Op& op, Signature signature, Line opera
     if (change == 0) result.error = 0;
   } else if (!std::isinf(centre->real)) {
     const int roundings = pointwise != nullptr ? pointwise->function->roundings : is<Dequantize>(op) ? 2 : 0;
-    result.error = after_rounding(signature.result, centre->real, change, roundings);
+    // Over a wide interval a curved function, such as a sine, can turn between the points that were probed.
+    const double unprobed = roundings > 2 && errors[0] > kNarrowInterval ? errors[0] : 0;
+    result.error = after_rounding(signature.result, centre->real, std::max(change, unprobed), roundings);
   } else if (std::ranges::any_of(at, [](const Number& x) { return std::isinf(x.real); })) {
     result.error = change;  // an infinity that was handed in, as in a mask, rather than one that arose here
   }

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace axcheck::cli {
+
+/// The options that name a target and say what it may do.
+struct TargetArguments {
+  std::string pass;
+  std::string backend;
+  std::vector<std::string> allow;
+  double rtol = 0;
+  double atol = 0;
+  std::optional<double> timeout;
+};
+
+/// Every command's arguments. Each command reads its own.
+struct Arguments {
+  bool json = false;
+  std::string graph;
+  std::string after;
+  std::vector<std::string> paths;
+  std::string out;
+  TargetArguments target;
+  std::vector<std::string> passes;
+  std::vector<std::string> dims;
+  std::vector<std::string> inputs;
+
+  std::optional<uint64_t> cases;
+  std::optional<double> seconds;
+  uint64_t seed = 1;
+  int jobs = 1;
+  std::string shard = "1/1";
+};
+
+/// Runs a command, prints its result or its error, and returns the exit status.
+int run_command(const std::string& name, const Arguments& arguments);
+
+/// Reads the options that name a target, as a finding recorded them.
+std::optional<TargetArguments> parse_target_arguments(std::vector<std::string> words);
+
+}  // namespace axcheck::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace axcheck::cli {
+
+/// Draws a bar on standard error, if that is a terminal, until the returned function is destroyed. The function gives
+/// false once the user has pressed Ctrl-C; a second Ctrl-C ends the program.
+std::function<bool(double done, uint64_t cases)> progress_bar();
+
+}  // namespace axcheck::cli

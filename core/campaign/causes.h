@@ -1,0 +1,17 @@
+#pragma once
+
+#include "axcheck/campaign/finding.h"
+
+// Failures are grouped by what their shrunk graphs are made of. That is a guess at the cause: two bugs that need the
+// same ops are taken for one until the first is fixed.
+
+namespace axcheck {
+
+/// Whether the bug behind `known` would account for this failure of the same target: the failure is of the same sort,
+/// and the graph holds the same families of ops, connected in the same way.
+bool may_explain(const Finding& known, const Failure& failure, const Graph& graph);
+
+/// Adds a shrunk finding to a list that holds one for each cause. The simpler finding stands for both.
+void add_by_cause(std::vector<Finding>& findings, Finding finding);
+
+}  // namespace axcheck

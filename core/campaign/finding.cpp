@@ -1,0 +1,82 @@
+#include "axcheck/campaign/finding.h"
+
+#include <fmt/ranges.h>
+
+#include "axcheck/campaign/shell.h"
+#include "axcheck/ir/quoting.h"
+#include "axcheck/ir/text.h"
+#include "axcheck/shrink/shrink.h"
+
+namespace axcheck {
+namespace {
+
+std::string indented(std::string_view text) {
+  std::string result;
+  for (const auto line : std::views::split(text, '\n')) {
+    if (!line.empty()) result += fmt::format("    {}\n", std::string_view(line));
+  }
+  return result;
+}
+
+}  // namespace
+
+Finding finding_of(const Target& target, Graph before, Judgement judgement) {
+  return {target.name, target.arguments, std::move(*judgement.failure), std::move(before), std::move(judgement.after)};
+}
+
+std::string gist_of(const Failure& failure) {
+  if (failure.kind != FindingKind::crash && failure.kind != FindingKind::invalid_graph) return {};
+  std::string gist;
+  std::string word;
+  char quote_mark = 0;
+  for (const char c : failure.message.substr(0, failure.message.find('\n')) + ' ') {
+    if (quote_mark != 0) {
+      if (c == quote_mark) quote_mark = 0;
+    } else if (continues_word(c)) {
+      word += c;
+    } else {
+      if (!word.empty() && word.find_first_of("0123456789") == std::string::npos) gist += word + ' ';
+      if (word.empty() && (c == '\'' || c == '"')) quote_mark = c;
+      word.clear();
+    }
+  }
+  return gist;
+}
+
+Finding shrink_finding(const Target& target, const Graph& graph, const Judgement& judgement, const SafeJudge& judge_safely) {
+  Judgement last = judgement;
+  const FindingKind kind = judgement.failure->kind;
+  const std::string gist = kind == FindingKind::crash ? gist_of(*judgement.failure) : "";
+  Graph shrunk = shrink(graph, [&](const Graph& candidate) {
+    Judgement again = judge_safely(candidate);
+    if (!again.failure || again.failure->kind != kind || (!gist.empty() && gist_of(*again.failure) != gist)) return false;
+    last = std::move(again);
+    return true;
+  });
+  return finding_of(target, std::move(shrunk), std::move(last));
+}
+
+std::string describe(const Verification& verification, const Graph& after) {
+  std::string text = verification.reason + '\n';
+  if (const std::optional<Witness>& witness = verification.witness) {
+    text += fmt::format("before, it comes from {}\nafter, it comes from {}\n", witness->before_origin, witness->after_origin);
+  }
+  if (verification.node) {
+    text += fmt::format("the first wrong node is {} ({})\n", spell_name(name_of(after, *verification.node)), name_of(after.nodes[*verification.node].op));
+  }
+  return text;
+}
+
+std::string describe(const Finding& finding) {
+  std::string text = fmt::format("{} in {}{}\n", finding.failure.kind, finding.target, finding.count > 1 ? fmt::format(", on {} cases", finding.count) : "");
+  text += "  before:\n" + indented(to_text(finding.before, TextStyle::brief));
+  if (finding.after) text += "  after:\n" + indented(to_text(*finding.after, TextStyle::brief));
+  const Verification verification = finding.after ? verify(finding.before, *finding.after) : Verification();
+  const bool shows_it = verification.witness && finding.failure.kind != FindingKind::more_movement;
+  text += "  what is wrong:\n" + indented(shows_it ? describe(verification, *finding.after) : finding.failure.message);
+  if (finding.path.empty() || finding.arguments.empty()) return text;
+  return text + fmt::format("  replay it:\n    axcheck replay {} {}\n", shell_word(finding.path.string()),
+                            fmt::join(finding.arguments | std::views::transform(shell_word), " "));
+}
+
+}  // namespace axcheck

@@ -1,0 +1,86 @@
+#include "axcheck/campaign/folders.h"
+
+#include "axcheck/campaign/records.h"
+#include "axcheck/io/files.h"
+#include "axcheck/io/npy.h"
+#include "axcheck/io/picture.h"
+#include "axcheck/ir/quoting.h"
+#include "axcheck/ir/text.h"
+#include "axcheck/onnx/onnx.h"
+
+namespace axcheck {
+namespace {
+
+namespace fs = std::filesystem;
+using Files = std::map<std::string, std::string>;
+
+constexpr const char* kRecord = "finding.json";
+
+void add_graph(Files& files, const std::string& stem, const Graph& graph) {
+  files[stem + ".axg"] = to_text(graph);
+  if (Result<std::string> model = export_onnx(graph); model && check_onnx(*model)) files[stem + ".onnx"] = std::move(*model);
+}
+
+std::string cpp_test(const Finding& finding, const std::string& id) {
+  const std::string text = to_text(finding.before);
+  std::string delimiter = "axg";
+  for (int number = 0; text.contains(")" + delimiter + '"'); ++number) delimiter = fmt::format("axg{}", number);
+  const bool builtin = builtin_target(finding.target).has_value();
+  return fmt::format(
+      "#include \"axcheck/campaign/gtest.h\"\n\n"
+      "// Found as {0}.{1}\nTEST(Regression, Finding_{2}) {{\n  EXPECT_TRUE(axcheck::holds_on({3}, R\"{5}(\n{4}){5}\"));\n}}\n",
+      finding.failure.kind, builtin ? "" : " Put your pass in place of `pass`.", id,
+      builtin ? fmt::format("*axcheck::builtin_target({})", quote(finding.target)) : "pass", text, delimiter);
+}
+
+}  // namespace
+
+Status save_finding(Finding& finding, const fs::path& directory) {
+  Files files;
+  add_graph(files, "before", finding.before);
+  const std::string id = fmt::format("{:08x}", static_cast<uint32_t>(std::ranges::fold_left(files["before.axg"], uint64_t{0}, mix)));
+  finding.path = directory / fmt::format("{}-{}-{}", file_name_for(finding.target), finding.failure.kind, id);
+
+  std::vector<Panel> panels{{"before", &finding.before}};
+  if (finding.after) {
+    add_graph(files, "after", *finding.after);
+    const Verification verification = verify(finding.before, *finding.after);
+    panels.push_back({"after", &*finding.after, verification.node});
+    for (size_t i = 0; const NodeId input : verification.witness ? finding.before.inputs() : std::vector<NodeId>()) {
+      const auto feed = verification.witness->inputs.find(finding.before.nodes[input].as<Input>()->name);
+      if (feed != verification.witness->inputs.end()) files[fmt::format("input_{}.npy", i)] = encode_npy(feed->second);
+      ++i;
+    }
+  }
+  files["picture.svg"] = draw_svg(panels);
+  files["report.txt"] = describe(finding);
+  files["test.cpp"] = cpp_test(finding, id);
+  files[kRecord] = finding_record(finding);
+  return write_folder(finding.path, files);
+}
+
+bool is_finding_folder(const fs::path& path) { return fs::exists(path / kRecord); }
+
+Result<Finding> load_finding(const fs::path& folder) {
+  Finding finding = AX_TRY(within((folder / kRecord).string(), read_finding_record(AX_TRY(read_file(folder / kRecord)))));
+  finding.before = AX_TRY(load_graph(folder / "before.axg"));
+  if (fs::exists(folder / "after.axg")) finding.after = AX_TRY(load_graph(folder / "after.axg"));
+  finding.path = folder;
+  return finding;
+}
+
+Result<std::vector<fs::path>> saved_cases(const fs::path& path) {
+  if (!fs::exists(path)) return invalid("{}: there is no such file or folder", path.string());
+  if (!fs::is_directory(path) || is_finding_folder(path)) return std::vector{path};
+  std::vector<fs::path> found;
+  for (auto entry = fs::recursive_directory_iterator(path); entry != end(entry); ++entry) {
+    const bool hidden = entry->path().filename().string().starts_with('.');
+    const bool is_finding = entry->is_directory() && is_finding_folder(*entry);
+    if (hidden || is_finding) entry.disable_recursion_pending();
+    if (!hidden && (is_finding || (entry->is_regular_file() && is_graph_file(*entry)))) found.push_back(*entry);
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+}  // namespace axcheck

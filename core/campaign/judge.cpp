@@ -1,0 +1,74 @@
+#include "axcheck/campaign/judge.h"
+
+#include <sys/time.h>
+
+#include "axcheck/campaign/child.h"
+#include "axcheck/campaign/records.h"
+#include "axcheck/cost/cost.h"
+
+namespace axcheck {
+namespace {
+
+void set_alarm(Seconds limit) {
+  const int64_t microseconds = std::chrono::ceil<std::chrono::microseconds>(limit).count();
+  const itimerval timer{{}, {microseconds / std::micro::den, microseconds % std::micro::den}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+Rewrite call(const Target& target, const Graph& graph, Seconds limit) {
+  Rewrite rewrite;
+  if (limit > Seconds()) set_alarm(limit);
+  try {
+    rewrite = target.rewrite(graph);
+  } catch (const std::exception& error) {
+    rewrite.failure = {FindingKind::crash, fmt::format("it throws: {}", error.what())};
+  }
+  if (limit > Seconds()) set_alarm({});
+  return rewrite;
+}
+
+FindingKind kind_of(Difference difference) {
+  if (difference == Difference::signature) return FindingKind::wrong_shape;
+  return difference == Difference::precision ? FindingKind::less_precise : FindingKind::wrong_values;
+}
+
+}  // namespace
+
+Judgement judge(const Target& target, const Graph& graph, Seconds limit) {
+  Rewrite rewrite = call(target, graph, limit);
+  Judgement judgement{.fired = rewrite.after.has_value(), .after = std::move(rewrite.after)};
+  const auto fail = [&](Failure failure) {
+    if (!judgement.failure && !target.allowed.contains(failure.kind)) judgement.failure = std::move(failure);
+  };
+  if (const Status valid = judgement.after ? validate(*judgement.after) : Status(); !valid) {
+    fail({FindingKind::invalid_graph, valid.error().message});
+    judgement.after.reset();
+  }
+  if (judgement.after) {
+    Verification verification = verify(graph, *judgement.after, {.tolerance = target.tolerance, .locate = false});
+    judgement.verdict = verification.verdict;
+    if (verification.verdict == Verdict::undecided) judgement.doubt = verification.reason;
+    if (verification.verdict == Verdict::different) fail({kind_of(verification.difference), std::move(verification.reason)});
+    judgement.after->hints = graph.hints;
+    judgement.bytes_before = bytes_moved(graph, *target.backend);
+    judgement.bytes_after = bytes_moved(*judgement.after, *target.backend);
+    if (judgement.bytes_after > judgement.bytes_before) {
+      fail({FindingKind::more_movement, fmt::format("it moves {} bytes before and {} after, under the {} backend", judgement.bytes_before,
+                                                    judgement.bytes_after, target.backend->name)});
+    }
+  }
+  if (rewrite.failure) fail(std::move(*rewrite.failure));
+  return judgement;
+}
+
+Judgement judge_isolated(const Target& target, const Graph& graph, Seconds limit) {
+  Child child([&](const Child::Send& send) { send(encode(judge(target, graph, limit))); });
+  const std::optional<std::string> answer = child.receive();
+  const Ending ending = child.wait();
+  if (answer) return decode_judgement(*answer);
+  Failure failure{FindingKind::crash, "it " + ending.text};
+  if (ending.timed_out) failure = {FindingKind::hang, "it does not finish in time"};
+  return {.failure = target.allowed.contains(failure.kind) ? std::nullopt : std::optional(failure)};
+}
+
+}  // namespace axcheck

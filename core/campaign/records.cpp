@@ -1,0 +1,88 @@
+#include "axcheck/campaign/records.h"
+
+#include <nlohmann/json.hpp>
+
+#include "axcheck/ir/text.h"
+
+namespace axcheck {
+namespace {
+
+using nlohmann::json;
+
+std::string dump(const json& value, int indent = -1) { return value.dump(indent, ' ', false, json::error_handler_t::replace); }
+
+void put(json& record, const char* key, const std::optional<Graph>& graph) {
+  if (graph) record[key] = to_text(*graph);
+}
+
+/// A pass can make a graph that the text format rejects, such as one with an unnamed input. That one is left out.
+std::optional<Graph> graph_at(const json& record, const char* key) {
+  if (!record.contains(key)) return std::nullopt;
+  Result<Graph> graph = parse_graph(record[key].get<std::string>());
+  return graph ? std::optional(std::move(*graph)) : std::nullopt;
+}
+
+json fields_of(const Failure& failure) { return {{"kind", format_as(failure.kind)}, {"message", failure.message}}; }
+
+Result<Failure> failure_from(const json& record) {
+  return Failure{AX_TRY(finding_kind_named(record.at("kind").get<std::string>())), record.at("message")};
+}
+
+json fields_of(const Finding& finding) {
+  json record = fields_of(finding.failure);
+  record.update({{"version", kFindingVersion}, {"target", finding.target}, {"arguments", finding.arguments}, {"nodes", finding.before.op_count()},
+                 {"seed", finding.seed}, {"case", finding.first_case}, {"count", finding.count}});
+  return record;
+}
+
+Result<Finding> finding_from(const json& record) {
+  if (record.at("version") != kFindingVersion) return invalid("this axcheck reads findings of version {}, not {}", kFindingVersion, dump(record["version"]));
+  return Finding{record.at("target"), record.at("arguments"), AX_TRY(failure_from(record)), {}, {}, record.at("seed"), record.at("case"), record.at("count")};
+}
+
+}  // namespace
+
+std::string encode(const Judgement& judgement) {
+  json record{{"fired", judgement.fired}, {"doubt", judgement.doubt}, {"bytes", {judgement.bytes_before, judgement.bytes_after}}};
+  if (judgement.verdict) record["verdict"] = *judgement.verdict;
+  if (judgement.failure) {
+    record["failure"] = fields_of(*judgement.failure);
+    put(record, "after", judgement.after);
+  }
+  return dump(record);
+}
+
+Judgement decode_judgement(std::string_view line) {
+  const json record = json::parse(line);
+  Judgement judgement{record["fired"], {}, record["doubt"], {}, graph_at(record, "after"), record["bytes"][0], record["bytes"][1]};
+  if (record.contains("verdict")) judgement.verdict = record["verdict"].get<Verdict>();
+  if (record.contains("failure")) judgement.failure = failure_from(record["failure"]).value();
+  return judgement;
+}
+
+std::string encode(const Finding& finding) {
+  json record = fields_of(finding);
+  put(record, "before", finding.before);
+  put(record, "after", finding.after);
+  return dump(record);
+}
+
+Finding decode_finding(std::string_view line) {
+  const json record = json::parse(line);
+  Finding finding = finding_from(record).value();
+  finding.before = graph_at(record, "before").value();
+  finding.after = graph_at(record, "after");
+  return finding;
+}
+
+std::string finding_record(const Finding& finding) { return dump(fields_of(finding), 2) + '\n'; }
+
+Result<Finding> read_finding_record(std::string_view text) {
+  try {
+    return finding_from(json::parse(text));
+  } catch (const json::exception& error) {
+    return invalid("this is not a finding: {}", error.what());
+  }
+}
+
+}  // namespace axcheck

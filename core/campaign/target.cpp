@@ -1,0 +1,75 @@
+#include "axcheck/campaign/target.h"
+
+#include <fmt/ranges.h>
+
+namespace axcheck {
+namespace {
+
+constexpr std::string_view kPipeline = "pipeline";
+
+std::string pipeline_name(const Backend& backend) {
+  return &backend == &generic_backend() ? std::string(kPipeline) : fmt::format("{}-{}", backend.name, kPipeline);
+}
+
+Target passes_target(std::string_view name, const std::vector<const Pass*>& passes, const Backend& backend) {
+  const bool lowers = std::ranges::contains(passes, PassKind::lowering, &Pass::kind);
+  // Optimisations undo a lowering, so only a lowering by itself has a fixed point.
+  Target target = in_place_target(
+      std::string(name), [passes, &backend](Graph& graph) { return run_passes(graph, passes, backend); }, !lowers || passes.size() == 1);
+  target.backend = &backend;
+  target.arguments = {"--pass", target.name};
+  if (lowers) target.allowed = {FindingKind::more_movement};
+  if (passes.size() == 1) target.generator.motif = passes[0]->motif;
+  return target;
+}
+
+}  // namespace
+
+Result<FindingKind> finding_kind_named(std::string_view name) {
+  const auto* found = std::ranges::find(kFindingKinds, name);
+  if (found != kFindingKinds.end()) return static_cast<FindingKind>(found - kFindingKinds.begin());
+  return invalid("unknown kind of finding '{}'; choose from {}", name, fmt::join(kFindingKinds, ", "));
+}
+
+Target function_target(std::string name, std::function<Graph(Graph)> pass) {
+  return {std::move(name), [pass = std::move(pass)](const Graph& before) {
+            Graph after = pass(before);
+            return after == before ? Rewrite() : Rewrite{std::move(after)};
+          }};
+}
+
+Target in_place_target(std::string name, std::function<bool(Graph&)> pass, bool settles) {
+  return {std::move(name), [pass = std::move(pass), settles](const Graph& before) {
+            Rewrite rewrite{before};
+            const bool claimed = pass(*rewrite.after);
+            if (*rewrite.after == before) rewrite.after.reset();
+            if (claimed != rewrite.after.has_value()) {
+              rewrite.failure = {FindingKind::wrong_changed_flag, claimed ? "it reports a change, and made none" : "it made a change, and reports none"};
+            } else if (claimed && settles && validate(*rewrite.after) && pass(*rewrite.after)) {
+              rewrite.failure = {FindingKind::no_fixed_point, "a second run changes the graph again"};
+            }
+            return rewrite;
+          }};
+}
+
+Result<Target> builtin_target(std::string_view name, const Backend* backend) {
+  const auto under = [&](const std::vector<const Pass*>& passes, const Backend& own) {
+    Target target = passes_target(name, passes, backend != nullptr ? *backend : own);
+    if (target.backend != &own) target.arguments.insert(target.arguments.end(), {"--backend", backend->name});
+    return target;
+  };
+  if (const Pass* pass = find_pass(name)) return under({pass}, *AX_TRY(find_backend(pass->backend)));
+  for (const Backend& own : backends()) {
+    if (name == pipeline_name(own)) return under(pipeline_for(backend != nullptr ? *backend : own), own);
+  }
+  return invalid("unknown pass '{}'; choose from {}", name, fmt::join(builtin_target_names(), ", "));
+}
+
+std::vector<std::string> builtin_target_names() {
+  std::vector<std::string> names;
+  for (const Pass& pass : pass_table()) names.emplace_back(pass.name);
+  for (const Backend& backend : backends()) names.push_back(pipeline_name(backend));
+  return names;
+}
+
+}  // namespace axcheck

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "axcheck/generate/generate.h"
+#include "axcheck/passes/pass.h"
+#include "axcheck/verify/verify.h"
+
+namespace axcheck {
+
+enum class FindingKind : uint8_t {
+  wrong_values,
+  wrong_shape,
+  invalid_graph,
+  crash,
+  hang,
+  more_movement,
+  less_precise,
+  no_fixed_point,
+  wrong_changed_flag,
+};
+inline constexpr std::array<std::string_view, 9> kFindingKinds{
+    "wrong-values", "wrong-shape", "invalid-graph", "crash", "hang", "more-movement", "less-precise", "no-fixed-point", "wrong-changed-flag"};
+inline std::string_view format_as(FindingKind kind) { return kFindingKinds[static_cast<size_t>(kind)]; }
+Result<FindingKind> finding_kind_named(std::string_view name);
+
+struct Failure {
+  FindingKind kind;
+  std::string message;
+};
+
+/// What a target made of one graph.
+struct Rewrite {
+  /// Nothing if the graph came back unchanged, or did not come back.
+  std::optional<Graph> after;
+  std::optional<Failure> failure;
+};
+
+/// Anything that rewrites graphs.
+struct Target {
+  std::string name;
+  std::function<Rewrite(const Graph&)> rewrite;
+  /// The command-line arguments that name this target, if any do.
+  std::vector<std::string> arguments;
+  const Backend* backend = &generic_backend();
+  GeneratorOptions generator;
+  /// Kinds of failure that it is meant to have.
+  std::set<FindingKind> allowed;
+  Tolerance tolerance;
+};
+
+/// A function that returns the rewritten graph.
+Target function_target(std::string name, std::function<Graph(Graph)> pass);
+
+/// A function that rewrites in place and says whether it did. Unless `settles` is false, a second run must do nothing.
+Target in_place_target(std::string name, std::function<bool(Graph&)> pass, bool settles = true);
+
+/// A built-in pass, or "pipeline" or "cadence-pipeline", under its own backend unless another is given.
+Result<Target> builtin_target(std::string_view name, const Backend* backend = nullptr);
+std::vector<std::string> builtin_target_names();
+
+}  // namespace axcheck

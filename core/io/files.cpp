@@ -1,0 +1,118 @@
+#include "axcheck/io/files.h"
+
+#include <fmt/os.h>
+#include <unistd.h>
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/scope/scope_exit.hpp>
+
+#include "axcheck/ir/quoting.h"
+#include "axcheck/ir/text.h"
+#include "axcheck/onnx/onnx.h"
+
+namespace axcheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Runs file operations that throw, and reports what the system said.
+template <class Work>
+auto attempt(const Path& path, std::string_view verb, Work work) -> Result<decltype(work())> {
+  try {
+    if constexpr (std::is_void_v<decltype(work())>) {
+      return work(), Status();
+    } else {
+      return work();
+    }
+  } catch (const std::system_error& error) {
+    return invalid("{}: cannot {} it: {}", path.string(), verb, error.code().message());
+  }
+}
+
+void write_through(const Path& path, std::string_view bytes) {
+  fmt::file file(path.string(), fmt::file::WRONLY | fmt::file::CREATE | fmt::file::TRUNC);
+  while (!bytes.empty()) bytes.remove_prefix(file.write(bytes.data(), bytes.size()));
+  if (fsync(file.descriptor()) != 0 && errno != EINVAL) throw std::system_error(errno, std::generic_category());
+  file.close();
+}
+
+/// Lets `fill` make something beside `path`, and then moves it there.
+template <class Fill>
+void replace(const Path& path, Fill fill) {
+  const Path target = fs::weakly_canonical(fs::absolute(path));
+  fs::create_directories(target.parent_path());
+  const Path draft = target.parent_path() / fmt::format(".axcheck-{}.tmp", getpid());
+  const boost::scope::scope_exit clean_up([&] {
+    std::error_code ignored;
+    fs::remove_all(draft, ignored);
+  });
+  fill(draft, target);
+  fs::rename(draft, target);
+}
+
+std::unexpected<Error> unknown_format(const Path& path) { return invalid("{}: a graph's file name ends in .onnx or .axg", path.string()); }
+
+}  // namespace
+
+Result<std::string> read_file(const Path& path) {
+  return attempt(path, "read", [&] {
+    constexpr size_t kChunk = 4096;
+    fmt::file file(path.string(), fmt::file::RDONLY);
+    std::string bytes(fs::is_regular_file(path) ? file.size() + 1 : kChunk, '\0');
+    size_t filled = 0;
+    while (const size_t count = file.read(&bytes[filled], bytes.size() - filled)) {
+      if ((filled += count) == bytes.size()) bytes.resize(2 * filled);
+    }
+    bytes.resize(filled);
+    return bytes;
+  });
+}
+
+Status write_file(const Path& path, std::string_view bytes) {
+  return attempt(path, "write", [&] {
+    // Renaming over a device or a pipe would replace it.
+    if (fs::exists(path) && !fs::is_regular_file(path)) return write_through(path, bytes);
+    replace(path, [&](const Path& draft, const Path& target) {
+      write_through(draft, bytes);
+      if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions());
+    });
+  });
+}
+
+Status write_folder(const Path& path, const std::map<std::string, std::string>& files) {
+  return attempt(path, "write", [&] {
+    replace(path, [&](const Path& draft, const Path& target) {
+      fs::create_directory(draft);
+      for (const auto& [name, bytes] : files) write_through(draft / name, bytes);
+      fs::remove_all(target);
+    });
+  });
+}
+
+std::string extension_of(const Path& path) { return boost::to_lower_copy(path.extension().string()); }
+
+std::string file_name_for(std::string_view text) {
+  constexpr size_t kLongest = 80;
+  std::string name(text.substr(0, kLongest));
+  std::ranges::replace_if(name, [](char c) { return !continues_word(c) && c != '-'; }, '_');
+  return name.empty() || name.starts_with('.') || name.starts_with('-') ? '_' + name : name;
+}
+
+bool is_graph_file(const Path& path) { return extension_of(path) == ".axg" || extension_of(path) == ".onnx"; }
+
+Result<Graph> decode_graph(std::string_view bytes, const Path& path) {
+  if (!is_graph_file(path)) return unknown_format(path);
+  return within(path.string(), extension_of(path) == ".axg" ? parse_graph(bytes) : import_onnx(bytes, fs::absolute(path).parent_path()));
+}
+
+Result<std::string> encode_graph(const Graph& graph, const Path& path) {
+  if (!is_graph_file(path)) return unknown_format(path);
+  return extension_of(path) == ".axg" ? to_text(graph) : within(path.string(), export_onnx(graph));
+}
+
+Result<Graph> load_graph(const Path& path) {
+  if (!is_graph_file(path) && fs::exists(path)) return unknown_format(path);
+  return decode_graph(AX_TRY(read_file(path)), path);
+}
+
+}  // namespace axcheck

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "axcheck/ir/graph.h"
+
+// Errors name the file.
+
+namespace axcheck {
+
+using Path = std::filesystem::path;
+
+Result<std::string> read_file(const Path& path);
+
+/// Writes the whole of a file or none of it: what was there stays until the new bytes are safely beside it.
+Status write_file(const Path& path, std::string_view bytes);
+/// The same for a folder of files, by name, which replaces any folder at `path`.
+Status write_folder(const Path& path, const std::map<std::string, std::string>& files);
+
+/// The extension in lower case, with its dot.
+std::string extension_of(const Path& path);
+/// `text` with anything that is awkward in a file's name replaced.
+std::string file_name_for(std::string_view text);
+
+// A graph's format follows its extension: .axg or .onnx.
+bool is_graph_file(const Path& path);
+Result<Graph> decode_graph(std::string_view bytes, const Path& path);
+Result<std::string> encode_graph(const Graph& graph, const Path& path);
+Result<Graph> load_graph(const Path& path);
+
+}  // namespace axcheck

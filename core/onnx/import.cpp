@@ -1,0 +1,301 @@
+#include <fmt/ranges.h>
+#include <onnx/checker.h>
+
+#include "axcheck/ir/infer.h"
+#include "axcheck/onnx/onnx.h"
+#include "axcheck/onnx/opaque.h"
+#include "axcheck/onnx/subgraphs.h"
+#include "axcheck/onnx/tensors.h"
+
+namespace axcheck {
+namespace {
+
+std::string describe(const onnx::NodeProto& node) {
+  const std::string name = !node.name().empty() || node.output_size() == 0 ? node.name() : node.output(0);
+  return fmt::format("node '{}' ({})", name, node.op_type());
+}
+
+Status parse_model(std::string_view bytes, onnx::ModelProto& model) {
+  if (bytes.empty()) return invalid("the file is empty");
+  if (bytes.starts_with("version https://git-lfs")) return invalid("this is a Git LFS pointer, not a model; run `git lfs pull`");
+  if (!model.ParseFromString(bytes)) return invalid("cannot parse it as an ONNX model: it is truncated, damaged or of another format");
+  if (!model.has_graph()) return invalid("the model has no graph; the file may be truncated");
+  if (model.opset_import_size() == 0) return invalid("the model names no opset; the file may be truncated");
+  return {};
+}
+
+Result<int> standard_opset(const onnx::ModelProto& model) {
+  const auto found = std::ranges::find_if(model.opset_import(), [](const auto& opset) { return is_standard_domain(opset.domain()); });
+  if (found == model.opset_import().end()) return Graph::kDefaultOpset;
+  if (found->version() >= kOldestOpset && found->version() <= newest_opset()) return static_cast<int>(found->version());
+  return invalid("opset {} is not supported; convert the model to one from {} to {} with onnx.version_converter", found->version(),
+                 kOldestOpset, newest_opset());
+}
+
+Status load_external_data(onnx::GraphProto& graph, const std::filesystem::path& directory) {
+  const auto load = [&](onnx::TensorProto& tensor) { return within(fmt::format("tensor '{}'", tensor.name()), axcheck::load_external_data(tensor, directory)); };
+  for (onnx::TensorProto& initializer : *graph.mutable_initializer()) AX_TRY(load(initializer));
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_t()) AX_TRY(load(*attribute.mutable_t()));
+    }
+    for (onnx::GraphProto* subgraph : subgraphs_of(node)) AX_TRY(load_external_data(*subgraph, directory));
+  }
+  return {};
+}
+
+/// The data of a Constant node, unless it is sparse or a list of strings.
+Result<Tensor> constant_data(const onnx::NodeProto& node) {
+  if (node.attribute_size() != 1) return invalid("it must have exactly one value");
+  const onnx::AttributeProto& value = node.attribute(0);
+  onnx::TensorProto proto;
+  if (value.name() == "value") {
+    proto = value.t();
+  } else if (value.name().starts_with("value_float")) {
+    proto.set_data_type(onnx::TensorProto::FLOAT);
+    value.name().ends_with('s') ? proto.mutable_float_data()->CopyFrom(value.floats()) : proto.add_float_data(value.f());
+  } else if (value.name().starts_with("value_int")) {
+    proto.set_data_type(onnx::TensorProto::INT64);
+    value.name().ends_with('s') ? proto.mutable_int64_data()->CopyFrom(value.ints()) : proto.add_int64_data(value.i());
+  } else {
+    return unmodelled("{} is not modelled", value.name());
+  }
+  if (value.name().ends_with('s')) proto.add_dims(value.floats_size() + value.ints_size());
+  return take_tensor(proto);
+}
+
+class Importer {
+ public:
+  explicit Importer(std::shared_ptr<SourceModel> source) : source_(std::move(source)), opaque_(source_->model) {}
+
+  Result<Graph> run() {
+    onnx::GraphProto& proto = *source_->model.mutable_graph();
+    graph_.opset = AX_TRY(standard_opset(source_->model));
+    graph_.provenance = source_;
+    if (proto.sparse_initializer_size() > 0) return invalid("sparse initializers are not supported");
+    for (const auto* list : {&proto.value_info(), &proto.input(), &proto.output()}) {
+      for (const onnx::ValueInfoProto& value : *list) opaque_.declare(value);
+    }
+    AX_TRY(read_sources(proto));
+    for (const onnx::NodeProto* node : AX_TRY(in_order(proto))) AX_TRY(within(describe(*node), read_node(*node)));
+    for (const onnx::ValueInfoProto& output : proto.output()) {
+      if (!values_.contains(output.name())) return invalid("output '{}' is not defined", output.name());
+      graph_.outputs.push_back({values_.at(output.name()), output.name()});
+    }
+    if (graph_.outputs.empty()) return invalid("the graph has no outputs");
+    const std::vector<bool> needed = needed_nodes();
+    return keep_nodes(std::move(graph_), needed);
+  }
+
+ private:
+  Status define(const std::string& name, Value value) {
+    if (name.empty()) return {};
+    if (!values_.emplace(name, value).second) return invalid("'{}' is defined twice", name);
+    source_->types.emplace(name, graph_.type(value));
+    return {};
+  }
+
+  void resolve(const std::string& name, ShapeValue value) {
+    source_->resolved.insert(name);
+    if (!value.data || (value.data->type().is_modelled() && value.data->size() <= kLargestShapeValue)) known_.emplace(name, std::move(value));
+  }
+
+  Status read_sources(onnx::GraphProto& proto) {
+    for (onnx::TensorProto& initializer : *proto.mutable_initializer()) {
+      Tensor data = AX_TRY(within(fmt::format("initializer '{}'", initializer.name()), take_tensor(initializer)));
+      if (initializer.name().empty() || !source_->initializers.try_emplace(initializer.name(), &initializer, std::move(data)).second) {
+        return invalid("initializer '{}' has no name of its own", initializer.name());
+      }
+    }
+    for (const onnx::ValueInfoProto& input : proto.input()) AX_TRY(within(fmt::format("input '{}'", input.name()), read_input(input)));
+    input_symbols_ = input_symbols(graph_);
+    for (const onnx::TensorProto& initializer : proto.initializer()) {
+      if (values_.contains(initializer.name())) continue;
+      const Shared<Tensor>& data = source_->initializers.at(initializer.name()).data;
+      const auto label = std::make_shared<Label>("", std::vector{initializer.name()});
+      AX_TRY(define(initializer.name(), graph_.append({Constant{data}, {}, {data->type()}, label})));
+      resolve(initializer.name(), {data});
+    }
+    return {};
+  }
+
+  /// An initializer that is listed as an input can be overridden, so it is an input.
+  Status read_input(const onnx::ValueInfoProto& input) {
+    if (input.name().empty()) return invalid("it has no name");
+    Type type = read_type(input.type(), [&](const auto& dimension, int axis) -> Extent {
+      if (dimension.has_dim_value() && dimension.dim_value() >= 0) return dimension.dim_value();
+      const bool named = !dimension.dim_param().empty() && dimension.dim_param() != "?";
+      return Extent::symbol(named ? dimension.dim_param() : fmt::format("{}{}.{}", kUnnamed, input.name(), axis));
+    });
+    AX_TRY(check_size(type.shape));
+    const auto preset = source_->initializers.find(input.name());
+    const Input op{input.name(), preset != source_->initializers.end() ? preset->second.data : Shared<Tensor>()};
+    return define(input.name(), graph_.append({op, {}, {std::move(type)}}));
+  }
+
+  /// The nodes in the file's order, except that each comes after those that it reads.
+  Result<std::vector<const onnx::NodeProto*>> in_order(const onnx::GraphProto& proto) {
+    for (const onnx::NodeProto& node : proto.node()) {
+      for (const std::string& output : node.output()) source_->producers.emplace(output, &node);
+    }
+    std::vector<const onnx::NodeProto*> ordered;
+    std::unordered_map<const onnx::NodeProto*, bool> placed;  // false while on the path
+    std::vector<std::pair<const onnx::NodeProto*, std::vector<std::string>>> path;
+    for (const onnx::NodeProto& root : proto.node()) {
+      if (placed.emplace(&root, false).second) path.emplace_back(&root, operand_names(root));
+      while (!path.empty()) {
+        auto& [node, pending] = path.back();
+        if (pending.empty()) {
+          placed[ordered.emplace_back(node)] = true;
+          path.pop_back();
+          continue;
+        }
+        const std::string name = *read_.insert(std::move(pending.back())).first;
+        pending.pop_back();
+        if (values_.contains(name)) continue;
+        const auto producer = source_->producers.find(name);
+        if (producer == source_->producers.end()) return invalid("{}: input '{}' is not defined", describe(*node), name);
+        if (const auto [entry, added] = placed.emplace(producer->second, false); added) {
+          path.emplace_back(producer->second, operand_names(*producer->second));
+        } else if (!entry->second) {
+          return invalid("{}: the graph has a cycle through its input '{}'", describe(*node), name);
+        }
+      }
+    }
+    return ordered;
+  }
+
+  KnownInput known_input(const std::string& name) const {
+    if (name.empty()) return {};
+    const auto value = known_.find(name);
+    return {&source_->types.at(name), value != known_.end() ? &value->second : nullptr};
+  }
+
+  Status read_node(const onnx::NodeProto& proto) {
+    if (proto.output_size() == 0) return invalid("it has no outputs");
+    const onnx::OpSchema* schema = opaque_.schema_of(proto);
+    try {
+      if (schema != nullptr) schema->Verify(proto);
+    } catch (const onnx::checker::ValidationError& error) {
+      return invalid("{}", error.what());
+    }
+    std::vector<KnownInput> inputs;
+    for (const std::string& name : proto.input()) inputs.push_back(known_input(name));
+    const bool standard = schema != nullptr && is_standard_domain(proto.domain());
+
+    const auto spelling = std::make_shared<SourceNode>();
+    spelling->proto = {source_, &proto};
+    Node node;
+    std::vector<ShapeValue> results;
+    const Status modelled = standard ? read_modelled(proto, inputs, node, spelling->slots, results) : unmodelled("");
+    if (!modelled && !modelled.error().unmodelled) return modelled;
+    if (!modelled) {
+      node = AX_TRY(read_opaque(proto));
+      spelling->slots.clear();
+      if (std::optional<ShapeValue> value = standard ? read_shape_op(proto, inputs) : std::nullopt) results.push_back(std::move(*value));
+    }
+    if (results.size() == 1 && results[0].from_shape) replace_with_source(node, results[0]);
+    spelling->op = node.op;
+    for (const Value input : node.inputs) spelling->operands.push_back(graph_.type(input));
+    node.label = std::make_shared<Label>(proto.name(), std::vector(proto.output().begin(), proto.output().end()), spelling);
+
+    const NodeId id = graph_.append(std::move(node)).node;
+    for (uint32_t i = 0; i < proto.output_size(); ++i) AX_TRY(define(proto.output(i), {id, i}));
+    for (size_t i = 0; i < results.size(); ++i) resolve(proto.output(i), std::move(results[i]));
+    return {};
+  }
+
+  Status read_modelled(const onnx::NodeProto& proto, std::span<const KnownInput> inputs, Node& node, std::vector<int>& slots,
+                       std::vector<ShapeValue>& results) const {
+    if (proto.op_type() == "Constant") {
+      const Shared<Tensor> data = AX_TRY(constant_data(proto));
+      node = {Constant{data}, {}, {data->type()}};
+      results.push_back({data});
+      return {};
+    }
+    ReadOp read = AX_TRY(read_op(proto, inputs, input_symbols_));
+    node.op = std::move(read.op);
+    slots = std::move(read.slots);
+    std::vector<const ShapeValue*> operands;
+    for (const int slot : slots) {
+      node.inputs.push_back(values_.at(proto.input(slot)));
+      operands.push_back(inputs[slot].value);
+    }
+    AX_TRY(infer(node.op, graph_.types(node.inputs), Dialect::onnx, node.results));
+    if (node.results.size() != proto.output_size()) return invalid("it has {} outputs, not {}", proto.output_size(), node.results.size());
+    const auto is_small = [](const Type& type) { return type.shape.is_static() && type.shape.elements() <= kLargestShapeValue; };
+    if (!std::ranges::contains(operands, nullptr) && std::ranges::all_of(node.results, is_small)) results = apply_to_shape_values(node.op, operands);
+    return {};
+  }
+
+  Result<Node> read_opaque(const onnx::NodeProto& proto) {
+    Node node{opaque_.identify(proto)};
+    std::vector<KnownInput> operands;
+    for (const std::string& name : operand_names(proto)) {
+      node.inputs.push_back(values_.at(name));
+      operands.push_back(known_input(name));
+    }
+    node.results = AX_TRY(opaque_.infer(proto, operands, input_symbols_));
+    return node;
+  }
+
+  /// What a shape subgraph computes no longer reads the tensors that it measured, which leaves those free to move.
+  void replace_with_source(Node& node, const ShapeValue& value) const {
+    if (value.data) {
+      node = {Constant{value.data}, {}, {value.data->type()}};
+      return;
+    }
+    const Type& type = value.symbolic.type;
+    const std::optional<std::vector<Extent>> extents = value.extents();
+    if (!extents || extents->size() > kMaxRank || type.dtype != DType::i64 || type.rank() > 1) return;
+    const auto is_own = [&](const Extent& factor) { return factor.name() && std::ranges::contains(input_symbols_, *factor.name()); };
+    for (const Extent& extent : *extents) {
+      if (!std::ranges::all_of(extent.monomials(), [&](const auto& term) { return std::ranges::all_of(term.factors, is_own); })) return;
+    }
+    node = {Extents{Shape(extents->begin(), extents->end()), type.rank() == 0}, {}, {type}};
+  }
+
+  /// Leaves out the nodes that only served to compute attributes. Nodes that nothing read in the model stay.
+  std::vector<bool> needed_nodes() {
+    const size_t output_count = graph_.outputs.size();
+    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+      const auto& label = graph_.nodes[id].label;
+      if (label && std::ranges::none_of(label->results, [&](const std::string& name) { return read_.contains(name); })) graph_.outputs.push_back({{id}});
+    }
+    std::vector<bool> needed = live_nodes(graph_);
+    graph_.outputs.resize(output_count);
+    return needed;
+  }
+
+  std::shared_ptr<SourceModel> source_;
+  OpaqueReader opaque_;
+  Graph graph_;
+  std::vector<std::string> input_symbols_;
+  std::unordered_map<std::string, Value> values_;
+  std::unordered_map<std::string, ShapeValue> known_;
+  std::unordered_set<std::string> read_;
+};
+
+}  // namespace
+
+int newest_opset() { return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second; }
+
+Result<Graph> import_onnx(std::string_view bytes, const std::filesystem::path& directory) {
+  const auto source = std::make_shared<SourceModel>();
+  AX_TRY(parse_model(bytes, source->model));
+  AX_TRY(load_external_data(*source->model.mutable_graph(), directory));
+  return Importer(source).run();
+}
+
+Status check_onnx(std::string_view bytes) {
+  onnx::ModelProto model;
+  AX_TRY(parse_model(bytes, model));
+  try {
+    onnx::checker::check_model(model, /*full_check=*/true);
+  } catch (const std::exception& error) {
+    return invalid("{}", error.what());
+  }
+  return {};
+}
+
+}  // namespace axcheck

@@ -1,0 +1,250 @@
+#include "axcheck/onnx/writer.h"
+
+#include "axcheck/ir/normalize.h"
+#include "axcheck/onnx/tensors.h"
+
+namespace axcheck {
+namespace {
+
+template <class T>
+onnx::NodeProto& with(onnx::NodeProto& node, std::string_view name, const T& value) {
+  onnx::AttributeProto& attribute = *node.add_attribute();
+  attribute.set_name(name);
+  if constexpr (std::same_as<T, Spelled>) {
+    attribute.set_type(onnx::AttributeProto::INTS);
+    attribute.mutable_ints()->Assign(value.begin(), value.end());
+  } else if constexpr (std::same_as<T, std::string_view>) {
+    attribute.set_type(onnx::AttributeProto::STRING);
+    attribute.set_s(value);
+  } else if constexpr (std::same_as<T, float>) {
+    attribute.set_type(onnx::AttributeProto::FLOAT);
+    attribute.set_f(value);
+  } else {
+    attribute.set_type(onnx::AttributeProto::INT);
+    attribute.set_i(static_cast<int64_t>(value));
+  }
+  return node;
+}
+
+/// Leaves an attribute out where it has its default, as exporters do.
+onnx::NodeProto& with(onnx::NodeProto& node, std::string_view name, int64_t value, int64_t standard) {
+  return value == standard ? node : with(node, name, value);
+}
+
+using Written = Result<onnx::NodeProto*>;
+
+struct OpWriter {
+  Writer& writer;
+  const Graph& graph;
+  const Node& node;
+  std::vector<std::string> operands;
+
+  const Shape& shape() const { return graph.shape(node.inputs[0]); }
+  onnx::NodeProto& add(std::string_view type) { return writer.add(type, operands); }
+  void take_list(const auto& values) { operands.push_back(writer.integers({values.data(), values.size()})); }
+
+  Written operator()(const auto& /*source or opaque*/) { return invalid("it is not an op that can be spelled afresh"); }
+
+  Written operator()(const Extents& op) {
+    operands = {AX_TRY(writer.extents(op.values))};
+    return &add(op.scalar ? "Squeeze" : "Identity");
+  }
+
+  Written operator()(const Reshape& op) {
+    constexpr int kFirstWithAllowZero = 14;
+    const Shape& result = node.type().shape;
+    Shape target = op.target;
+    bool allow_zero = std::ranges::contains(target, Extent(0)) && (op.allow_zero || graph.dialect != Dialect::onnx);
+    if (!target.is_static()) {
+      // A 0 or a -1 saves reading a shape at run time. A -1 is only determined if no other extent can be 0.
+      target = result;
+      const bool inferable = std::ranges::count_if(result, [](const Extent& extent) { return !extent.is_static() || extent == 0; }) == 1;
+      for (int axis = 0; axis < target.rank(); ++axis) {
+        if (target[axis].is_static()) continue;
+        if (axis < shape().rank() && shape()[axis] == target[axis] && !result.has_no_elements()) {
+          target[axis] = 0;
+        } else if (inferable) {
+          target[axis] = -1;
+        }
+      }
+      allow_zero = result.has_no_elements() || (!target.is_static() && writer.opset() >= kFirstWithAllowZero);
+      if (allow_zero) target = result;
+    }
+    if (allow_zero && writer.opset() < kFirstWithAllowZero) return invalid("opset {} cannot reshape to an empty tensor", writer.opset());
+    operands.push_back(AX_TRY(writer.extents(target)));
+    return &with(add("Reshape"), "allowzero", allow_zero ? 1 : 0, 0);
+  }
+
+  Written operator()(const Squeeze& op) {
+    const AxisSet dropped = *normalize(op, shape(), graph.dialect);
+    if (dropped.empty()) return &add("Identity");
+    if (!op.axes.empty()) take_list(dropped.size() == std::ssize(op.axes) ? op.axes : dropped.spelled());
+    return &add("Squeeze");
+  }
+
+  Written operator()(const Unsqueeze& op) {
+    if (op.axes.empty()) return &add("Identity");
+    take_list(op.axes);
+    return &add("Unsqueeze");
+  }
+
+  Written operator()(const Permute& op) {
+    if (!op.flavour.empty()) return invalid("ONNX has no {}", op.flavour);
+    return op.order.empty() ? &add("Transpose") : &with(add("Transpose"), "perm", normalize(op, shape().rank(), graph.dialect)->spelled());
+  }
+
+  Written operator()(const Expand& op) {
+    Shape target = op.target;
+    for (int axis = 0; axis < target.rank(); ++axis) {
+      const int own = axis + shape().rank() - target.rank();
+      if (target[axis] == -1 || (own >= 0 && !target[axis].is_static() && shape()[own] == target[axis])) target[axis] = 1;
+    }
+    operands.push_back(AX_TRY(writer.extents(target)));
+    return &add("Expand");
+  }
+
+  Written operator()(const Slice& op) {
+    if (op.ranges.empty()) return &add("Identity");
+    std::array<Spelled, 4> lists;
+    for (const auto& [axis, start, end, step] : op.ranges) {
+      // ONNX Runtime reads these two ends as "to the front" when it steps backwards.
+      const bool misread = step < 0 && (end == INT32_MAX || end == INT64_MAX);
+      for (size_t i = 0; const int64_t entry : {start, misread ? end - 1 : end, axis, step}) lists[i++].push_back(entry);
+    }
+    const bool unit_steps = std::ranges::all_of(lists[3], [](int64_t step) { return step == 1; });
+    for (size_t i = 0; i < (unit_steps ? 3 : 4); ++i) take_list(lists[i]);
+    return &add("Slice");
+  }
+
+  Written operator()(const Concat& op) { return &with(add("Concat"), "axis", op.axis); }
+
+  Written operator()(const Split& op) {
+    take_list(op.sizes);
+    return &with(add("Split"), "axis", op.axis, 0);
+  }
+
+  Written operator()(const Pad& op) {
+    std::vector<int64_t> pads(2 * shape().size());
+    for (const Pad::Margin& margin : op.margins) {
+      const int axis = valid_axis(margin.axis, shape().rank()).index;
+      pads[axis] = margin.before;
+      pads[axis + shape().size()] = margin.after;
+    }
+    operands.insert(operands.begin() + 1, writer.integers(pads));
+    return op.mode == Pad::Mode::constant ? &add("Pad") : &with(add("Pad"), "mode", Pad::kModes[static_cast<size_t>(op.mode)]);
+  }
+
+  Written operator()(const Gather& op) { return &with(add("Gather"), "axis", op.axis, 0); }
+
+  Written operator()(Pointwise op) {
+    const PointwiseSpelling spelling(op.function->onnx);
+    onnx::NodeProto& written = add(spelling.type);
+    if (!spelling.setting.empty() && spelling.setting != "0") with(written, spelling.attribute, spelling.setting);
+    if (op != Pointwise::of(*op.function)) op.fields([&](std::string_view name, float value) { with(written, name, value); });
+    return &written;
+  }
+
+  Written operator()(const Cast& op) { return &with(add("Cast"), "to", op.to); }
+
+  Written operator()(const Quantize& op) {
+    const Shape& scales = graph.shape(node.inputs[1]);
+    if (operands.size() == 2 && op.to != DType::u8) {
+      if (!scales.is_static()) return invalid("a zero point is needed for a symbolic number of scales");
+      operands.push_back(writer.constant(Tensor::of(op.to, scales, std::vector<Number>(scales.elements().value()))));
+    }
+    return &with(add("QuantizeLinear"), "axis", op.axis, 1);
+  }
+
+  Written operator()(const Dequantize& op) { return &with(add("DequantizeLinear"), "axis", op.axis, 1); }
+
+  Written operator()(const Reduce& op) {
+    constexpr int kFirstWithAxesInput = 18;
+    const DType dtype = graph.type(node.inputs[0]).dtype;
+    const std::string_view type = kReductionTypes[static_cast<size_t>(op.kind)];
+    if (op.accumulator != DType::unknown && op.accumulator != (dtype == DType::f64 ? dtype : DType::f32)) {
+      return invalid("ONNX cannot ask for an accumulator of {}", op.accumulator);
+    }
+    if (op.kind == Reduce::Kind::argmax) {
+      onnx::NodeProto& written = with(with(add(type), "axis", op.axes[0], 0), "keepdims", op.keep_dims ? 1 : 0, 1);
+      return &with(written, "select_last_index", op.last_index ? 1 : 0, 0);
+    }
+    if (dtype != node.type().dtype) operands = {with(add("Cast"), "to", node.type().dtype).output(0)};
+    const AxisSet axes = *normalize(op, shape().rank(), graph.dialect);
+    const bool axes_are_input = op.kind == Reduce::Kind::sum || writer.opset() >= kFirstWithAxesInput;
+    if (axes.empty() && !axes_are_input) {
+      return op.kind == Reduce::Kind::sum_squares ? &writer.add("Mul", {operands[0], operands[0]}) : &add("Identity");
+    }
+    const Spelled listed = op.axes.empty() || axes.size() == std::ssize(op.axes) ? op.axes : axes.spelled();
+    if (axes_are_input && !listed.empty()) take_list(listed);
+    onnx::NodeProto& written = with(add(type), "keepdims", op.keep_dims ? 1 : 0, 1);
+    if (axes_are_input) return &with(written, "noop_with_empty_axes", op.noop_if_empty || axes.empty() ? 1 : 0, 0);
+    return listed.empty() ? &written : &with(written, "axes", listed);
+  }
+
+  Written operator()(const Softmax& op) { return &with(add(op.log ? "LogSoftmax" : "Softmax"), "axis", op.axis, -1); }
+  Written operator()(const MatMul&) { return &add("MatMul"); }
+};
+
+}  // namespace
+
+std::string Writer::fresh_name(std::string stem) {
+  while (!taken_.insert(stem).second) stem += '_';
+  return stem;
+}
+
+onnx::NodeProto& Writer::add(std::string_view type, std::vector<std::string> inputs) {
+  onnx::NodeProto& node = *graph_.add_node();
+  node.set_op_type(type);
+  for (std::string& input : inputs) node.add_input(std::move(input));
+  node.add_output(fresh_name(fmt::format("t{}", made_up_++)));
+  return node;
+}
+
+std::string Writer::constant(const Tensor& tensor) {
+  onnx::TensorProto& proto = *graph_.add_initializer();
+  proto.set_name(fresh_name(fmt::format("k{}", made_up_++)));
+  std::ignore = write_tensor(tensor, proto);  // only fails for types that are not modelled
+  return proto.name();
+}
+
+std::string Writer::integers(std::span<const int64_t> values) {
+  return constant(Tensor::copy_of({DType::i64, {std::ssize(values)}}, std::as_bytes(values)));
+}
+
+void Writer::offer_extents(const std::string& name, const Shape& shape) {
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (!shape[axis].is_static()) holders_.try_emplace(shape[axis], name, axis);
+  }
+}
+
+Result<std::string> Writer::extent(const Extent& value) {
+  if (value.is_static()) return integers(std::array{value.value()});
+  if (const auto known = computed_.find(value); known != computed_.end()) return known->second;
+  if (const auto holder = holders_.find(value); holder != holders_.end()) {
+    const std::string shape = add("Shape", {holder->second.first}).output(0);
+    return computed_[value] = add("Gather", {shape, integers(std::array<int64_t, 1>{holder->second.second})}).output(0);
+  }
+  std::string sum;
+  for (const auto& [coefficient, factors] : value.monomials()) {
+    std::string product = AX_TRY(extent(coefficient));
+    for (const Extent& factor : factors) {
+      if (!holders_.contains(factor)) return invalid("no tensor has extent {} to read it from", factor);
+      product = add("Mul", {product, AX_TRY(extent(factor))}).output(0);
+    }
+    sum = sum.empty() ? product : add("Add", {sum, product}).output(0);
+  }
+  return computed_[value] = sum;
+}
+
+Result<std::string> Writer::extents(const Shape& shape) {
+  if (shape.is_static()) return integers(shape | std::views::transform(&Extent::value) | std::ranges::to<std::vector>());
+  std::vector<std::string> parts;
+  for (const Extent& entry : shape) parts.push_back(AX_TRY(extent(entry)));
+  return with(add("Concat", std::move(parts)), "axis", 0).output(0);
+}
+
+Result<onnx::NodeProto*> write_op(Writer& writer, const Graph& graph, const Node& node, std::vector<std::string> operands) {
+  return std::visit(OpWriter{writer, graph, node, std::move(operands)}, node.op);
+}
+
+}  // namespace axcheck

@@ -1,0 +1,92 @@
+#include "axcheck/eval/fold.h"
+#include "axcheck/shrink/edits.h"
+
+namespace axcheck {
+namespace {
+
+/// `op` with each entry of one of its lists left out in turn.
+template <class T, class List>
+void add_shorter(const T& op, List T::* list, std::vector<Op>& variants) {
+  for (size_t i = 0; i < (op.*list).size(); ++i) {
+    T shorter = op;
+    (shorter.*list).erase((shorter.*list).begin() + static_cast<ptrdiff_t>(i));
+    variants.emplace_back(std::move(shorter));
+  }
+}
+
+void add_plainer_ranges(const Slice& slice, const Shape& operand, const Shape& result, std::vector<Op>& variants) {
+  for (size_t i = 0; i < slice.ranges.size(); ++i) {
+    const Slice::Range& range = slice.ranges[i];
+    const int axis = from_front(range.axis, operand.rank());
+    const auto vary = [&](Slice::Range plainer) { std::get<Slice>(variants.emplace_back(slice)).ranges[i] = plainer; };
+    if (result[axis].is_static()) vary({range.axis, 0, result[axis].value()});
+    vary({range.axis, 0, 1});
+    if (!operand[axis].is_static()) continue;
+    const Window window = window_of(range, operand[axis].value());
+    vary({range.axis, window.first, range.end, range.step});
+    if (range.step > 0) vary({range.axis, range.start, std::min(range.end < 0 ? range.end + operand[axis].value() : range.end, operand[axis].value()), range.step});
+  }
+}
+
+std::vector<Op> plainer_ops(const Graph& graph, const Node& node) {
+  std::vector<Op> variants;
+  if (node.inputs.empty()) return variants;
+  const Shape& operand = graph.shape(node.inputs[0]);
+  const int rank = is<Unsqueeze>(node.op) ? node.type().rank() : operand.rank();
+  for (size_t respelled = 0; respelled < kMaxRank; ++respelled) {
+    Op op = node.op;
+    size_t entry = 0;
+    for_each_axis(op, [&](int64_t& axis) { axis += entry++ == respelled && axis < 0 ? rank : 0; });
+    if (op != node.op) variants.push_back(std::move(op));
+  }
+  if (const auto* slice = node.as<Slice>()) {
+    add_shorter(*slice, &Slice::ranges, variants);
+    add_plainer_ranges(*slice, operand, node.type().shape, variants);
+  } else if (const auto* pad = node.as<Pad>()) {
+    add_shorter(*pad, &Pad::margins, variants);
+    variants.emplace_back(Pad{pad->margins});
+  } else if (const auto* unsqueeze = node.as<Unsqueeze>()) {
+    add_shorter(*unsqueeze, &Unsqueeze::axes, variants);
+  } else if (const auto* reduce = node.as<Reduce>()) {
+    add_shorter(*reduce, &Reduce::axes, variants);
+    variants.emplace_back(Reduce{Reduce::Kind::sum, reduce->axes, reduce->keep_dims, reduce->noop_if_empty});
+    variants.emplace_back(Reduce{reduce->kind, reduce->axes, false, reduce->noop_if_empty});
+    variants.emplace_back(Reduce{reduce->kind, reduce->axes, reduce->keep_dims});
+  } else if (is<Reshape>(node.op)) {
+    variants.emplace_back(Reshape{node.type().shape});
+  } else if (is<Pointwise>(node.op)) {
+    variants.emplace_back(Pointwise::named(node.inputs.size() == 1 ? "neg" : "add"));
+  }
+  return variants;
+}
+
+/// The graph with f32 wherever an input or a constant had `dtype`.
+Graph with_floats_for(Graph graph, DType dtype) {
+  for (Node& node : graph.nodes) {
+    if (node.type().dtype != dtype || !node.type().is_modelled()) continue;
+    if (is<Input>(node.op) && !node.as<Input>()->preset) node.results[0].dtype = DType::f32;
+    if (const auto* constant = node.as<Constant>()) {
+      if (const Result<Tensors> cast = run_op(Cast{DType::f32}, {&*constant->tensor}, graph.dialect)) node.op = Constant{cast->front()};
+    }
+  }
+  return graph;
+}
+
+}  // namespace
+
+bool edit_attributes(const Graph& graph, const Offer& offer) {
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (is<Input>(node.op) && node.type().dtype != DType::f32 && offer(with_floats_for(graph, node.type().dtype))) return true;
+    for (Op& op : plainer_ops(graph, node)) {
+      Graph draft = graph;
+      draft.nodes[id].op = std::move(op);
+      if (offer(std::move(draft))) return true;
+    }
+  }
+  Graph draft = graph;
+  draft.dialect = Dialect::onnx;
+  return offer(std::move(draft));
+}
+
+}  // namespace axcheck

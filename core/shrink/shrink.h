@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+#include "axcheck/ir/graph.h"
+
+namespace axcheck {
+
+/// Cuts a valid graph down, over nodes, ranks, extents, attributes and spelling, for as long as `fails` stays true.
+/// `fails` only sees valid graphs.
+Graph shrink(Graph graph, const std::function<bool(const Graph&)>& fails);
+
+/// Offers valid graphs that are one edit simpler, the boldest edits first, until `accept` takes one. Returns whether
+/// it did.
+bool offer_simpler(const Graph& graph, const std::function<bool(Graph)>& accept);
+
+}  // namespace axcheck
