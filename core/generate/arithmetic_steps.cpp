@@ -72,6 +72,7 @@ bool apply_binary(Builder& builder, Walk& walk, bool comparison) {
 
 bool unary(Builder& builder, Walk& walk) {
   const std::optional<Pointwise> op = draw_function(builder, 1, builder.dtype(walk.value));
+  if (op && is_partial(*op->function) && builder.choices.percent(85)) builder.advance(walk, Pointwise::named("abs"));
   return op && builder.advance(walk, *op);
 }
 

@@ -191,10 +191,10 @@ class Importer {
     if (!modelled && !modelled.error().unmodelled) return modelled;
     if (!modelled) {
       node = AX_TRY(read_opaque(proto));
-      spelling->slots.clear();
       if (std::optional<ShapeValue> value = standard ? read_shape_op(proto, inputs) : std::nullopt) results.push_back(std::move(*value));
     }
     if (results.size() == 1 && results[0].from_shape) replace_with_source(node, results[0]);
+    if (is_source(node.op)) spelling->slots.clear();
     spelling->op = node.op;
     for (const Value input : node.inputs) spelling->operands.push_back(graph_.type(input));
     node.label = std::make_shared<Label>(proto.name(), std::vector(proto.output().begin(), proto.output().end()), spelling);

@@ -81,6 +81,14 @@ bool edit_nodes(const Graph& graph, const Offer& offer) {
       if (graph.shape(operand) != graph.shape(value) && offer(with_scalar_companions(bypassed, operand))) return true;
     }
   }
+  // Some nodes only go in pairs, such as a permute and its inverse.
+  for (const Value value : values) {
+    for (const Value operand : graph.producer(value).inputs) {
+      for (const Value earlier : graph.producer(operand).inputs) {
+        if (offer(with_uses_moved(graph, value, earlier))) return true;
+      }
+    }
+  }
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
     if (is<Constant>(node.op) && is_float(node.type().dtype) && offer(with_input_for(graph, {id}))) return true;

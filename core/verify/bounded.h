@@ -56,7 +56,7 @@ class BoundedArithmetic {
   Bounded dot(DType dtype, Line row, Line column);
   void softmax(const Softmax& op, DType dtype, std::span<Bounded> line);
   static std::optional<int64_t> index(const Bounded& value);
-  static Bounded blend(Line /*values*/) { return {.error = INFINITY}; }
+  static Bounded blend(Line /*values*/) { return {{}, INFINITY, Number::of_real(NAN)}; }
   void input(const Input& input, Array<Bounded>& array) const;
   Status opaque(const Opaque& op, std::span<const Array<Bounded>* const> operands, Arrays<Bounded>& results);
 

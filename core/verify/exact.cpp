@@ -25,6 +25,12 @@ uint64_t power(uint64_t base, uint64_t exponent) {
   return result;
 }
 
+uint64_t inverse(uint64_t a) {
+  thread_local std::pair<uint64_t, uint64_t> last{1, 1};  // most divisors are scalars
+  if (last.first != a) last = {a, power(a, kPrime - 2)};
+  return last.second;
+}
+
 uint64_t of_integer(int64_t value) { return value < 0 ? kPrime + static_cast<uint64_t>(value) : value; }
 
 uint64_t of_finite(double value) {
@@ -65,6 +71,8 @@ class LabelArithmetic {
       if (pointwise->is("add")) return field::add(x[0], x[1]);
       if (pointwise->is("sub")) return field::add(x[0], field::negate(x[1]));
       if (pointwise->is("mul")) return field::multiply(x[0], x[1]);
+      if (pointwise->is("div") && is_float(signature.operand) && x[1] != 0) return field::multiply(x[0], field::inverse(x[1]));
+      if (pointwise->is("reciprocal") && x[0] != 0) return field::inverse(x[0]);
       seed = mix(mix(seed, pointwise->function - pointwise_functions().data()), std::bit_cast<uint64_t>(pointwise->parameters));
       if (pointwise->function->has(PointwiseFunction::commutative)) return unordered(seed, x);
     }
@@ -90,7 +98,7 @@ class LabelArithmetic {
       total = op.kind == product ? field::multiply(total, x) : field::add(total, op.kind == sum_squares ? field::multiply(x, x) : x);
     }
     if (op.kind != mean) return total;
-    return line.empty() ? seed % field::kPrime : field::multiply(total, field::power(line.size(), field::kPrime - 2));
+    return line.empty() ? seed % field::kPrime : field::multiply(total, field::inverse(line.size()));
   }
 
   static uint64_t dot(DType /*dtype*/, Line row, Line column) {

@@ -113,7 +113,7 @@ class Comparison {
       const Bounded& y = new_output.data[i];
       const Tolerance& tolerance = options_.tolerance;
       const double allowed = tolerance.absolute + (is_finite(x) ? tolerance.relative * std::abs(x.exact.real) : 0);
-      const bool breaks_down = is_finite(x) && !std::isfinite(y.native.real);
+      const bool breaks_down = is_finite(x) && !std::isfinite(y.native.real) && (y.is_known() || y.exact.real != 0);
       if (excess(dtype, x, y) > allowed || (breaks_down && !std::isfinite(y.exact.real))) {
         if (rests_on_stand_ins(claim)) return std::nullopt;
         return witnessed(Difference::values, claim, i);
@@ -125,7 +125,9 @@ class Comparison {
         if (rests_on_stand_ins(claim)) return std::nullopt;
         less_precise_ = witnessed(Difference::precision, claim, i);
       }
-      const double bound = x.error + y.error;
+      // Where rounding leaves the reference in doubt, two runs that agree exactly are still a comparison.
+      const bool runs_agree = std::isfinite(x.native.real) && x.native.real == y.native.real && x.native.whole == y.native.whole;
+      const double bound = runs_agree && !(x.is_known() && y.is_known()) ? 0 : x.error + y.error;
       if (pending[i] && bound <= std::max(kLoosestBound * magnitude, smallest_normal_of(dtype))) {
         if (magnitude > 0) bound_ = std::max(bound_, (2 * bound + allowed) / magnitude);
         pending[i] = false;
