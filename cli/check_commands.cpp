@@ -24,7 +24,8 @@ Result<Path> findings_folder(const Arguments& arguments) {
   Path existing = std::filesystem::absolute(folder);
   while (!std::filesystem::exists(existing)) existing = existing.parent_path();
   if (!std::filesystem::is_directory(existing) || access(existing.c_str(), W_OK) != 0) {
-    return invalid("{}: findings cannot be saved there, since {} is not a writable folder", folder.string(), existing.string());
+    return invalid("{}: findings cannot be saved there, since {} is not a writable folder", folder.string(),
+                   existing.string());
   }
   return folder;
 }
@@ -33,16 +34,20 @@ Result<Path> findings_folder(const Arguments& arguments) {
 Seconds single_limit(const TargetArguments& arguments) { return Seconds(arguments.timeout.value_or(60)); }
 
 json json_of(const Finding& finding) {
-  return {{"kind", format_as(finding.failure.kind)}, {"nodes", finding.before.op_count()}, {"path", finding.path.string()},
-          {"target", finding.target},                {"count", finding.count},             {"message", finding.failure.message}};
+  return {{"kind", format_as(finding.failure.kind)},
+          {"nodes", finding.before.op_count()},
+          {"path", finding.path.string()},
+          {"target", finding.target},
+          {"count", finding.count},
+          {"message", finding.failure.message}};
 }
 
 json json_of(const Tally& tally) {
   json verdicts;
   for (size_t i = 0; i < kVerdicts.size(); ++i) verdicts[kVerdicts[i]] = tally.verdicts[i];
   const double mean_nodes = static_cast<double>(tally.ops) / static_cast<double>(std::max<uint64_t>(tally.cases, 1));
-  return {{"cases", tally.cases},     {"fired", tally.fired},     {"failed", tally.failed},
-          {"verdicts", verdicts},     {"mean_nodes", mean_nodes}, {"bytes_saved", tally.bytes_before - tally.bytes_after}};
+  return {{"cases", tally.cases}, {"fired", tally.fired},     {"failed", tally.failed},
+          {"verdicts", verdicts}, {"mean_nodes", mean_nodes}, {"bytes_saved", tally.bytes_before - tally.bytes_after}};
 }
 
 Printed listing(std::span<const Finding> findings) {
@@ -54,10 +59,14 @@ Printed listing(std::span<const Finding> findings) {
   return printed;
 }
 
-std::string counted(size_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 Row row_of(const std::string& name, const Tally& tally) {
-  Row row{name, fmt::to_string(tally.cases), fmt::format("{:.1f}%", 100.0 * static_cast<double>(tally.fired) / static_cast<double>(std::max<uint64_t>(tally.cases, 1)))};
+  Row row{name, fmt::to_string(tally.cases),
+          fmt::format("{:.1f}%", 100.0 * static_cast<double>(tally.fired) /
+                                     static_cast<double>(std::max<uint64_t>(tally.cases, 1)))};
   for (const uint64_t count : tally.verdicts) row.push_back(fmt::to_string(count));
   row.push_back(fmt::to_string(tally.bytes_before - tally.bytes_after));
   return row;
@@ -68,7 +77,8 @@ Printed summary(const CheckReport& report, const Arguments& arguments) {
   const Tally total = report.total();
   printed.json.update(json_of(total));
   printed.json.update({{"seconds", report.time.count()}, {"seed", arguments.seed}, {"undecided", report.doubts}});
-  for (const auto& [reason, count] : report.doubts) printed.text += fmt::format("undecided on {}: {}\n", counted(count, "case"), reason);
+  for (const auto& [reason, count] : report.doubts)
+    printed.text += fmt::format("undecided on {}: {}\n", counted(count, "case"), reason);
 
   std::vector<Row> rows{{"pass", "cases", "fired", "proved", "tested", "different", "undecided", "bytes saved"}};
   for (const auto& [name, tally] : report.targets) {
@@ -76,9 +86,10 @@ Printed summary(const CheckReport& report, const Arguments& arguments) {
     printed.json["targets"][name] = json_of(tally);
   }
   if (report.targets.size() > 1) rows.push_back(row_of("all", total));
-  printed.text += fmt::format("{}{} in {} of {:.1f} ops on average, in {:.1f} s, with seed {}\n", report.doubts.empty() ? "" : "\n",
-                              counted(report.findings.size(), "finding"), counted(total.cases, "case"), printed.json["mean_nodes"].get<double>(),
-                              report.time.count(), arguments.seed);
+  printed.text +=
+      fmt::format("{}{} in {} of {:.1f} ops on average, in {:.1f} s, with seed {}\n", report.doubts.empty() ? "" : "\n",
+                  counted(report.findings.size(), "finding"), counted(total.cases, "case"),
+                  printed.json["mean_nodes"].get<double>(), report.time.count(), arguments.seed);
   if (const std::optional<std::string> shortfall = report.shortfall(); shortfall && report.findings.empty()) {
     printed.exit = Exit::undecided;
     printed.text += fmt::format("undecided: {}\n", *shortfall);
@@ -93,7 +104,8 @@ Status read_shard(const std::string& text, CheckOptions& options) {
   Scanner in(text);
   const int64_t part = in.integer().value_or(-1);
   const int64_t parts = in.accept("/") ? in.integer().value_or(0) : 0;
-  if (part < 0 || parts < 1 || part > parts || !in.at_end()) return invalid("--shard takes K/N with K from 1 to N, not '{}'", text);
+  if (part < 0 || parts < 1 || part > parts || !in.at_end())
+    return invalid("--shard takes K/N with K from 1 to N, not '{}'", text);
   options.shard = part % parts;
   options.shards = parts;
   return {};
@@ -108,7 +120,8 @@ Result<SavedCase> load_case(const Path& path, const TargetArguments& given) {
   if (!is_finding_folder(path)) return SavedCase{AX_TRY(load_graph(path)), AX_TRY(targets_for(given))};
   Finding finding = AX_TRY(load_finding(path));
   std::optional<TargetArguments> arguments = names_target(given) ? given : parse_target_arguments(finding.arguments);
-  if (!arguments || !names_target(*arguments)) return invalid("{}: it does not say how to run its target; name one", path.string());
+  if (!arguments || !names_target(*arguments))
+    return invalid("{}: it does not say how to run its target; name one", path.string());
   return SavedCase{std::move(finding.before), AX_TRY(within(path.string(), targets_for(*arguments)))};
 }
 
@@ -118,7 +131,8 @@ Result<Printed> check_command(const Arguments& arguments) {
   const std::vector<Target> targets = AX_TRY(targets_for(arguments.target));
   const Path folder = AX_TRY(findings_folder(arguments));
   const auto as_seconds = [](double count) { return Seconds(count); };
-  CheckOptions options{arguments.seed, arguments.cases.value_or(arguments.seconds ? UINT64_MAX : kDefaultCases), arguments.seconds.transform(as_seconds), arguments.jobs};
+  CheckOptions options{arguments.seed, arguments.cases.value_or(arguments.seconds ? UINT64_MAX : kDefaultCases),
+                       arguments.seconds.transform(as_seconds), arguments.jobs};
   options.timeout = arguments.target.timeout.transform(as_seconds);
   AX_TRY(read_shard(arguments.shard, options));
   options.progress = progress_bar();
@@ -133,16 +147,24 @@ Result<Printed> shrink_command(const Arguments& arguments) {
   const Target target = AX_TRY(targets_for(arguments.target)).front();
   const Graph graph = AX_TRY(load_graph(arguments.graph));
   const Path folder = AX_TRY(findings_folder(arguments));
-  const SafeJudge judge_safely = [&](const Graph& candidate) { return judge_isolated(target, candidate, single_limit(arguments.target)); };
+  const SafeJudge judge_safely = [&](const Graph& candidate) {
+    return judge_isolated(target, candidate, single_limit(arguments.target));
+  };
   const Judgement judgement = judge_safely(graph);
   if (!judgement.failure) {
     const bool undecided = judgement.verdict == Verdict::undecided;
-    const std::string reason = undecided ? "undecided: " + judgement.doubt : fmt::format("{} does not fail on {}", target.name, arguments.graph);
-    return Printed{undecided ? Exit::undecided : Exit::holds, reason + '\n', {{"nodes", graph.op_count()}, {"path", nullptr}, {"reason", reason}}};
+    const std::string reason = undecided ? "undecided: " + judgement.doubt
+                                         : fmt::format("{} does not fail on {}", target.name, arguments.graph);
+    return Printed{undecided ? Exit::undecided : Exit::holds,
+                   reason + '\n',
+                   {{"nodes", graph.op_count()}, {"path", nullptr}, {"reason", reason}}};
   }
   Finding finding = shrink_finding(target, graph, judgement, judge_safely);
   AX_TRY(save_finding(finding, folder));
-  return Printed{Exit::found, fmt::format("{}\nshrunk from {} to {}\n", describe(finding), counted(graph.op_count(), "op"), finding.before.op_count()), json_of(finding)};
+  return Printed{Exit::found,
+                 fmt::format("{}\nshrunk from {} to {}\n", describe(finding), counted(graph.op_count(), "op"),
+                             finding.before.op_count()),
+                 json_of(finding)};
 }
 
 Result<Printed> replay_command(const Arguments& arguments) {
@@ -156,12 +178,14 @@ Result<Printed> replay_command(const Arguments& arguments) {
     for (const Target& target : targets) {
       const Judgement judgement = judge_isolated(target, graph, single_limit(arguments.target));
       if (judgement.failure) findings.emplace_back(finding_of(target, graph, judgement)).path = path;
-      if (judgement.verdict == Verdict::undecided) doubts += fmt::format("undecided: {} on {}: {}\n", target.name, path.string(), judgement.doubt);
+      if (judgement.verdict == Verdict::undecided)
+        doubts += fmt::format("undecided: {} on {}: {}\n", target.name, path.string(), judgement.doubt);
     }
   }
   Printed printed = listing(findings);
   if (findings.empty() && !doubts.empty()) printed.exit = Exit::undecided;
-  printed.text += fmt::format("{}{} in {}\n", doubts, counted(findings.size(), "finding"), counted(paths.size(), "saved graph"));
+  printed.text +=
+      fmt::format("{}{} in {}\n", doubts, counted(findings.size(), "finding"), counted(paths.size(), "saved graph"));
   printed.json["cases"] = paths.size();
   return printed;
 }

@@ -5,8 +5,8 @@ namespace {
 
 Result<Printed> attempt(const std::string& name, const Arguments& arguments) {
   static const std::map<std::string, Command*> kCommands{
-      {"check", check_command},   {"shrink", shrink_command},     {"replay", replay_command}, {"verify", verify_command},
-      {"cost", cost_command},     {"optimize", optimize_command}, {"run", run_graph_command}, {"show", show_command},
+      {"check", check_command}, {"shrink", shrink_command},     {"replay", replay_command}, {"verify", verify_command},
+      {"cost", cost_command},   {"optimize", optimize_command}, {"run", run_graph_command}, {"show", show_command},
   };
   try {
     return kCommands.at(name)(arguments);
@@ -23,8 +23,10 @@ int run_command(const std::string& name, const Arguments& arguments) {
   const Result<Printed> result = attempt(name, arguments);
   if (!result) fmt::println(stderr, "axcheck: {}", result.error().message);
   const Printed printed = result ? *result : Printed{Exit::bad_input, "", {{"error", result.error().message}}};
-  const std::string text = arguments.json ? printed.json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n' : printed.text;
-  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return static_cast<int>(printed.exit);
+  const std::string text =
+      arguments.json ? printed.json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n' : printed.text;
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
+    return static_cast<int>(printed.exit);
   std::perror("axcheck: cannot write to standard output");
   return static_cast<int>(Exit::bad_input);
 }

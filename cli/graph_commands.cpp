@@ -24,10 +24,12 @@ Result<Binding> read_dims(const Arguments& arguments, const Graph& graph) {
     const std::string name = word.substr(0, word.rfind('='));
     Scanner in(std::string_view(word).substr(std::min(name.size() + 1, word.size())));
     const int64_t size = in.integer().value_or(-1);
-    if (size < 0 || size > kMaxElements || !in.at_end()) return invalid("--dim takes NAME=N with a size for N, not '{}'", word);
+    if (size < 0 || size > kMaxElements || !in.at_end())
+      return invalid("--dim takes NAME=N with a size for N, not '{}'", word);
     // One command line may serve a mix of models, of which some are static.
     if (!symbols.empty() && !std::ranges::contains(symbols, name)) {
-      return invalid("{}: there is no symbolic extent '{}'; it has {}", arguments.graph, name, fmt::join(symbols, ", "));
+      return invalid("{}: there is no symbolic extent '{}'; it has {}", arguments.graph, name,
+                     fmt::join(symbols, ", "));
     }
     if (!symbols.empty()) sizes.set(name, size);
   }
@@ -43,14 +45,21 @@ Result<Binding> costed_sizes(const Arguments& arguments, const Graph& graph) {
 
 std::string sizes_note(const Graph& graph) {
   std::vector<std::string> sizes;
-  for (const std::string& symbol : input_symbols(graph)) sizes.push_back(fmt::format("{}={}", symbol, Extent::symbol(symbol).evaluate(graph.hints, 1)));
+  for (const std::string& symbol : input_symbols(graph))
+    sizes.push_back(fmt::format("{}={}", symbol, Extent::symbol(symbol).evaluate(graph.hints, 1)));
   return sizes.empty() ? "" : fmt::format(", with {}", fmt::join(sizes, ", "));
 }
 
 Printed verdict_of(const Verification& verification, const Graph& after) {
-  const Exit exit = verification.holds() ? Exit::holds : verification.verdict == Verdict::different ? Exit::found : Exit::undecided;
-  Printed printed{exit, fmt::format("{}{}{}", verification.verdict, verification.reason.empty() ? "" : ": ", describe(verification, after)),
-                  {{"verdict", format_as(verification.verdict)}, {"method", format_as(verification.method)}, {"reason", verification.reason}}};
+  const Exit exit = verification.holds()                         ? Exit::holds
+                    : verification.verdict == Verdict::different ? Exit::found
+                                                                 : Exit::undecided;
+  Printed printed{exit,
+                  fmt::format("{}{}{}", verification.verdict, verification.reason.empty() ? "" : ": ",
+                              describe(verification, after)),
+                  {{"verdict", format_as(verification.verdict)},
+                   {"method", format_as(verification.method)},
+                   {"reason", verification.reason}}};
   if (exit == Exit::found) printed.json["node"] = verification.node ? json(name_of(after, *verification.node)) : json();
   return printed;
 }
@@ -72,7 +81,9 @@ Result<Graph> rewritten(Graph graph, const Arguments& arguments) {
 Result<Printed> verify_command(const Arguments& arguments) {
   const Graph before = AX_TRY(load_graph(arguments.graph));
   const Graph after = AX_TRY(load_graph(arguments.after));
-  return verdict_of(verify(before, after, {AX_TRY(read_dims(arguments, before)), {arguments.target.rtol, arguments.target.atol}}), after);
+  return verdict_of(
+      verify(before, after, {AX_TRY(read_dims(arguments, before)), {arguments.target.rtol, arguments.target.atol}}),
+      after);
 }
 
 Result<Printed> optimize_command(const Arguments& arguments) {
@@ -86,16 +97,21 @@ Result<Printed> optimize_command(const Arguments& arguments) {
   const std::string bytes = AX_TRY(encode_graph(result, arguments.out));
   Graph after = AX_TRY(decode_graph(bytes, arguments.out));
   after.hints = before.hints;
-  const Verification verification = verify(before, after, {.tolerance = {arguments.target.rtol, arguments.target.atol}});
+  const Verification verification =
+      verify(before, after, {.tolerance = {arguments.target.rtol, arguments.target.atol}});
   if (verification.holds()) AX_TRY(write_file(arguments.out, bytes));
 
   Printed printed = verdict_of(verification, after);
   const int64_t bytes_before = bytes_moved(before, backend);
   const int64_t bytes_after = bytes_moved(after, backend);
-  printed.json.update({{"bytes_before", bytes_before}, {"bytes_after", bytes_after}, {"nodes_before", before.op_count()},
-                       {"nodes_after", after.op_count()}, {"written", verification.holds()}});
-  printed.text += fmt::format("{} ops move {} bytes before, and {} ops move {} after{}\n{} {}\n", before.op_count(), bytes_before, after.op_count(),
-                              bytes_after, sizes_note(before), verification.holds() ? "wrote" : "did not write", arguments.out);
+  printed.json.update({{"bytes_before", bytes_before},
+                       {"bytes_after", bytes_after},
+                       {"nodes_before", before.op_count()},
+                       {"nodes_after", after.op_count()},
+                       {"written", verification.holds()}});
+  printed.text += fmt::format("{} ops move {} bytes before, and {} ops move {} after{}\n{} {}\n", before.op_count(),
+                              bytes_before, after.op_count(), bytes_after, sizes_note(before),
+                              verification.holds() ? "wrote" : "did not write", arguments.out);
   return printed;
 }
 
@@ -108,28 +124,35 @@ Result<Printed> cost_command(const Arguments& arguments) {
   const int64_t total = bytes_moved(graph, backend);
   const auto opaque = std::ranges::count_if(graph.nodes, [](const Node& node) { return is<Opaque>(node.op); });
 
-  Printed printed{.json = {{"bytes_moved", total}, {"backend", backend.name}, {"opaque_nodes", opaque}, {"nodes", json::array()}}};
+  Printed printed{
+      .json = {{"bytes_moved", total}, {"backend", backend.name}, {"opaque_nodes", opaque}, {"nodes", json::array()}}};
   std::vector<Row> rows{{"node", "op", "result", "bytes"}};
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
     if (!is_movement(node.op) || constant[id]) continue;
-    rows.push_back({name_of(graph, id), fmt::format("{} {}", name_of(node.op), attributes_text(node.op, TextStyle::brief)), format_as(node.type()), fmt::to_string(bytes[id])});
+    rows.push_back({name_of(graph, id),
+                    fmt::format("{} {}", name_of(node.op), attributes_text(node.op, TextStyle::brief)),
+                    format_as(node.type()), fmt::to_string(bytes[id])});
     printed.json["nodes"].push_back({{"name", name_of(graph, id)}, {"op", name_of(node.op)}, {"bytes", bytes[id]}});
   }
   if (rows.size() > 1) printed.text = table_text(rows, 3) + '\n';
-  printed.text += fmt::format("{} bytes are read and written under the {} backend{}\n", total, backend.name, sizes_note(graph));
+  printed.text +=
+      fmt::format("{} bytes are read and written under the {} backend{}\n", total, backend.name, sizes_note(graph));
   if (opaque > 0) printed.text += fmt::format("that leaves out the opaque ops, of which there are {}\n", opaque);
   return printed;
 }
 
 Result<Printed> show_command(const Arguments& arguments) {
   const Graph graph = AX_TRY(load_graph(arguments.graph));
-  const std::optional<Graph> after = arguments.after.empty() ? std::nullopt : std::optional(AX_TRY(load_graph(arguments.after)));
+  const std::optional<Graph> after =
+      arguments.after.empty() ? std::nullopt : std::optional(AX_TRY(load_graph(arguments.after)));
   if (arguments.out.empty()) {
     // Small graphs print whole, so that the text can be saved and read back.
     const auto text_of = [](const Graph& shown) {
       constexpr size_t kMostBytesShown = 4096;
-      const auto is_large = [](const Node& node) { return is<Constant>(node.op) && node.as<Constant>()->tensor->bytes().size() > kMostBytesShown; };
+      const auto is_large = [](const Node& node) {
+        return is<Constant>(node.op) && node.as<Constant>()->tensor->bytes().size() > kMostBytesShown;
+      };
       return to_text(shown, std::ranges::any_of(shown.nodes, is_large) ? TextStyle::brief : TextStyle::whole);
     };
     Printed printed{.text = text_of(graph), .json = {{"nodes", graph.op_count()}}};
@@ -142,10 +165,12 @@ Result<Printed> show_command(const Arguments& arguments) {
     if (after) panels.push_back({Path(arguments.after).filename().string(), &*after, verify(graph, *after).node});
     AX_TRY(write_file(arguments.out, draw_svg(panels)));
   } else {
-    if (after || !is_graph_file(arguments.out)) return invalid("{}: -o takes a .svg file, or for one graph a .axg or .onnx file", arguments.out);
+    if (after || !is_graph_file(arguments.out))
+      return invalid("{}: -o takes a .svg file, or for one graph a .axg or .onnx file", arguments.out);
     AX_TRY(write_file(arguments.out, AX_TRY(encode_graph(graph, arguments.out))));
   }
-  return Printed{.text = fmt::format("wrote {}\n", arguments.out), .json = {{"nodes", graph.op_count()}, {"path", arguments.out}}};
+  return Printed{.text = fmt::format("wrote {}\n", arguments.out),
+                 .json = {{"nodes", graph.op_count()}, {"path", arguments.out}}};
 }
 
 }  // namespace axcheck::cli

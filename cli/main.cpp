@@ -18,18 +18,25 @@ CLI::Validator duration() {
 CLI::Validator at_least(double least, const std::string& wording) {
   const auto check = [=](const std::string& text) {
     double value = 0;
-    return CLI::detail::lexical_cast(text, value) && std::isfinite(value) && value >= least ? "" : text + " is not " + wording;
+    return CLI::detail::lexical_cast(text, value) && std::isfinite(value) && value >= least
+               ? ""
+               : text + " is not " + wording;
   };
   return {check, ""};
 }
 
 void add_duration(CLI::App& app, const std::string& name, std::optional<double>& seconds, const std::string& help) {
-  app.add_option(name, seconds, help)->type_name("DURATION")->transform(duration())->check(at_least(1e-3, "a positive duration"));
+  app.add_option(name, seconds, help)
+      ->type_name("DURATION")
+      ->transform(duration())
+      ->check(at_least(1e-3, "a positive duration"));
 }
 
 void add_tolerances(CLI::App& app, TargetArguments& target) {
-  app.add_option("--rtol", target.rtol, "Accept this relative difference, as `tested`")->check(at_least(0, "a tolerance"));
-  app.add_option("--atol", target.atol, "Accept this absolute difference, as `tested`")->check(at_least(0, "a tolerance"));
+  app.add_option("--rtol", target.rtol, "Accept this relative difference, as `tested`")
+      ->check(at_least(0, "a tolerance"));
+  app.add_option("--atol", target.atol, "Accept this absolute difference, as `tested`")
+      ->check(at_least(0, "a tolerance"));
 }
 
 void add_backend(CLI::App& app, TargetArguments& target) {
@@ -37,16 +44,21 @@ void add_backend(CLI::App& app, TargetArguments& target) {
 }
 
 /// An option that may be repeated, and takes one word each time.
-void add_repeated(CLI::App& app, const std::string& name, const std::string& type, std::vector<std::string>& words, const std::string& help) {
+void add_repeated(CLI::App& app, const std::string& name, const std::string& type, std::vector<std::string>& words,
+                  const std::string& help) {
   app.add_option(name, words, help)->type_name(type)->allow_extra_args(false);
 }
 
-void add_dims(CLI::App& app, Arguments& arguments, const std::string& help) { add_repeated(app, "--dim", "NAME=N", arguments.dims, help); }
+void add_dims(CLI::App& app, Arguments& arguments, const std::string& help) {
+  add_repeated(app, "--dim", "NAME=N", arguments.dims, help);
+}
 
 void add_target(CLI::App& app, TargetArguments& target) {
-  app.add_option("--pass", target.pass, "A built-in pass, `pipeline`, or a wrong one such as `fault:sum-to-mean`")->type_name("NAME");
+  app.add_option("--pass", target.pass, "A built-in pass, `pipeline`, or a wrong one such as `fault:sum-to-mean`")
+      ->type_name("NAME");
   add_backend(app, target);
-  add_repeated(app, "--allow", "KIND", target.allow, "A kind of finding that the target is meant to have, such as more-movement");
+  add_repeated(app, "--allow", "KIND", target.allow,
+               "A kind of finding that the target is meant to have, such as more-movement");
   add_tolerances(app, target);
   add_duration(app, "--timeout", target.timeout, "How long the target may take on one graph");
 }
@@ -67,10 +79,15 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& check = command("check", "Check a target on generated graphs; with none, every built-in pass");
   add_target(check, arguments.target);
-  check.add_option("--cases", arguments.cases, "How many graphs, over all shards (default: 100000)")->check(at_least(1, "a positive number"));
+  check.add_option("--cases", arguments.cases, "How many graphs, over all shards (default: 100000)")
+      ->check(at_least(1, "a positive number"));
   add_duration(check, "--time", arguments.seconds, "How long to run, such as 60s or 8h");
-  check.add_option("--seed", arguments.seed, "Case i depends only on this and on i")->check(at_least(0, "a seed"))->capture_default_str();
-  check.add_option("-j,--jobs", arguments.jobs, "Worker processes")->check(CLI::Range(1, 1024).description(""))->capture_default_str();
+  check.add_option("--seed", arguments.seed, "Case i depends only on this and on i")
+      ->check(at_least(0, "a seed"))
+      ->capture_default_str();
+  check.add_option("-j,--jobs", arguments.jobs, "Worker processes")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->capture_default_str();
   check.add_option("--shard", arguments.shard, "Run the Kth of N equal parts of the cases")->type_name("K/N");
   add_findings_folder(check, arguments);
 
@@ -104,13 +121,16 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& run = command("run", "Execute a graph on the kernels");
   add_graph(run, "GRAPH");
-  run.add_option("-i,--input,INPUT", arguments.inputs, "A .npy file for each input, by name or in order")->type_name("[NAME=]FILE");
-  run.add_option("-o,--out", arguments.out, "A folder for the outputs, or a .npy file if there is one")->type_name("PATH");
+  run.add_option("-i,--input,INPUT", arguments.inputs, "A .npy file for each input, by name or in order")
+      ->type_name("[NAME=]FILE");
+  run.add_option("-o,--out", arguments.out, "A folder for the outputs, or a .npy file if there is one")
+      ->type_name("PATH");
 
   CLI::App& show = command("show", "Print a graph as text, or draw it or a pair");
   add_graph(show, "GRAPH");
   show.add_option("AFTER", arguments.after, "A second graph, to put beside it")->type_name("");
-  show.add_option("-o,--out", arguments.out, "A .svg file to draw in, or a .axg or .onnx file to convert to")->type_name("FILE");
+  show.add_option("-o,--out", arguments.out, "A .svg file to draw in, or a .axg or .onnx file to convert to")
+      ->type_name("FILE");
 }
 
 }  // namespace
@@ -130,7 +150,8 @@ std::optional<TargetArguments> parse_target_arguments(std::vector<std::string> w
 
 }  // namespace axcheck::cli
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): setting up CLI11 throws only on our own mistakes
+int main(int argc,
+         char** argv) {  // NOLINT(bugprone-exception-escape): setting up CLI11 throws only on our own mistakes
   using namespace axcheck::cli;
   Arguments arguments;
   arguments.jobs = static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));

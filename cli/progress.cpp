@@ -29,7 +29,8 @@ class Bar {
   }
 
  private:
-  indicators::ProgressBar bar_{indicators::option::BarWidth(40), indicators::option::ShowPercentage(true), indicators::option::Stream(std::cerr)};
+  indicators::ProgressBar bar_{indicators::option::BarWidth(40), indicators::option::ShowPercentage(true),
+                               indicators::option::Stream(std::cerr)};
 };
 
 }  // namespace

@@ -24,9 +24,11 @@ Result<Feeds> read_feeds(const Graph& graph, const std::vector<std::string>& wor
   for (const std::string& word : words) {
     const auto named = std::ranges::find_if(inputs, [&](NodeId id) { return word.starts_with(input_name(id) + '='); });
     if (named != inputs.end()) {
-      feeds.insert_or_assign(input_name(*named), AX_TRY(load_input(word.substr(input_name(*named).size() + 1), graph.type({*named}).dtype)));
+      feeds.insert_or_assign(input_name(*named), AX_TRY(load_input(word.substr(input_name(*named).size() + 1),
+                                                                   graph.type({*named}).dtype)));
     } else if (word.contains('=') && !std::filesystem::exists(word)) {
-      return invalid("'{}' names no input; the graph has {}", word, fmt::join(inputs | std::views::transform(input_name), ", "));
+      return invalid("'{}' names no input; the graph has {}", word,
+                     fmt::join(inputs | std::views::transform(input_name), ", "));
     } else {
       unnamed.push_back(word);
     }
@@ -42,7 +44,8 @@ Result<Feeds> read_feeds(const Graph& graph, const std::vector<std::string>& wor
 std::string preview(const Tensor& tensor) {
   constexpr int64_t kShown = 8;
   std::vector<std::string> elements;
-  for (int64_t i = 0; i < std::min(tensor.size(), kShown); ++i) elements.push_back(format_element(tensor.dtype(), tensor.at(i)));
+  for (int64_t i = 0; i < std::min(tensor.size(), kShown); ++i)
+    elements.push_back(format_element(tensor.dtype(), tensor.at(i)));
   return fmt::format("{{{}{}}}", fmt::join(elements, ", "), tensor.size() > kShown ? ", ..." : "");
 }
 
@@ -51,20 +54,26 @@ std::string preview(const Tensor& tensor) {
 Result<Printed> run_graph_command(const Arguments& arguments) {
   const Graph graph = AX_TRY(load_graph(arguments.graph));
   const bool to_file = extension_of(arguments.out) == ".npy";
-  if (to_file && graph.outputs.size() > 1) return invalid("{}: it has {} outputs, so -o takes a folder", arguments.graph, graph.outputs.size());
-  const std::vector<Tensor> outputs = AX_TRY(within(arguments.graph, execute(graph, AX_TRY(read_feeds(graph, arguments.inputs)))));
+  if (to_file && graph.outputs.size() > 1)
+    return invalid("{}: it has {} outputs, so -o takes a folder", arguments.graph, graph.outputs.size());
+  const std::vector<Tensor> outputs =
+      AX_TRY(within(arguments.graph, execute(graph, AX_TRY(read_feeds(graph, arguments.inputs)))));
 
   Printed printed;
   std::set<std::string> stems;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string name = graph.outputs[i].name.empty() ? fmt::format("output_{}", i) : graph.outputs[i].name;
-    if (!outputs[i].type().is_modelled()) return invalid("{}: output '{}' is {}, which cannot be saved", arguments.graph, name, outputs[i].type());
+    if (!outputs[i].type().is_modelled())
+      return invalid("{}: output '{}' is {}, which cannot be saved", arguments.graph, name, outputs[i].type());
     std::string stem = file_name_for(name);
     while (!stems.insert(stem).second) stem += '_';
     const Path path = to_file || arguments.out.empty() ? Path(arguments.out) : Path(arguments.out) / (stem + ".npy");
     if (!path.empty()) AX_TRY(write_file(path, encode_npy(outputs[i])));
-    printed.text += fmt::format("{} = {} {}\n", name, outputs[i].type(), path.empty() ? preview(outputs[i]) : "in " + path.string());
-    printed.json["outputs"].push_back({{"name", name}, {"type", format_as(outputs[i].type())}, {"path", path.empty() ? nlohmann::json() : nlohmann::json(path.string())}});
+    printed.text += fmt::format("{} = {} {}\n", name, outputs[i].type(),
+                                path.empty() ? preview(outputs[i]) : "in " + path.string());
+    printed.json["outputs"].push_back({{"name", name},
+                                       {"type", format_as(outputs[i].type())},
+                                       {"path", path.empty() ? nlohmann::json() : nlohmann::json(path.string())}});
   }
   return printed;
 }

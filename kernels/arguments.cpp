@@ -14,7 +14,8 @@ Status check_buffer(std::string_view name, const Type& type, std::span<const std
 }  // namespace
 
 Result<Spelled> axis_list(std::span<const int64_t> axes) {
-  if (axes.size() > kMaxRank) return invalid("a list has {} entries, and the highest rank is {}", axes.size(), kMaxRank);
+  if (axes.size() > kMaxRank)
+    return invalid("a list has {} entries, and the highest rank is {}", axes.size(), kMaxRank);
   return Spelled(axes.begin(), axes.end());
 }
 
@@ -27,8 +28,8 @@ Result<Checked> check_call(const Op& op, const Source& source, std::span<const s
   AX_TRY(check_buffer("source", type, source.bytes));
   AX_TRY(check_buffer("result", results[0], result));
   const std::less<> before;
-  if (before(source.bytes.data(), result.data() + result.size()) && before(result.data(), source.bytes.data() + source.bytes.size()) &&
-      !source.bytes.empty() && !result.empty()) {
+  if (before(source.bytes.data(), result.data() + result.size()) &&
+      before(result.data(), source.bytes.data() + source.bytes.size()) && !source.bytes.empty() && !result.empty()) {
     return invalid("the source and the result overlap");
   }
   return Checked{type, results[0]};

@@ -23,6 +23,7 @@ Status permute(const Source& source, std::span<const int64_t> order, std::span<s
 ///
 /// The result has the source's type, except that sums, sums of squares and products of 8-bit and 16-bit integers are
 /// int32. Integers wrap, and their mean is exact and rounds toward zero. A NaN wins a max or a min.
-Status reduce(const Source& source, Reduce::Kind kind, std::span<const int64_t> axes, AxisPolicy policy, std::span<std::byte> result);
+Status reduce(const Source& source, Reduce::Kind kind, std::span<const int64_t> axes, AxisPolicy policy,
+              std::span<std::byte> result);
 
 }  // namespace axcheck::kernels

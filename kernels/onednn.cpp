@@ -54,7 +54,8 @@ dnnl::reorder::primitive_desc plan_reorder(std::span<const CopyAxis> axes, memor
 Status reorder(std::span<const CopyAxis> axes, int width, const std::byte* source, std::byte* result) {
   try {
     dnnl::reorder::primitive_desc plan;
-    if (width % 4 == 0 && is_float_aligned(source) && is_float_aligned(result)) plan = plan_reorder(axes, memory::data_type::f32, width / 4);
+    if (width % 4 == 0 && is_float_aligned(source) && is_float_aligned(result))
+      plan = plan_reorder(axes, memory::data_type::f32, width / 4);
     if (!is_generated(plan)) plan = plan_reorder(axes, memory::data_type::u8, width);
     execute<dnnl::reorder>(plan, source, result);
   } catch (const dnnl::error& error) {
@@ -64,8 +65,11 @@ Status reorder(std::span<const CopyAxis> axes, int width, const std::byte* sourc
 }
 
 bool sum_rows(int64_t rows, int64_t length, const std::byte* source, float* sums) {
-  const auto matrix = [&](int64_t columns) { return memory::desc({rows, columns}, memory::data_type::f32, memory::format_tag::ab); };
-  const dnnl::reduction::primitive_desc plan(engine(), dnnl::algorithm::reduction_sum, matrix(length), matrix(1), 0, 0, {}, /*allow_empty=*/true);
+  const auto matrix = [&](int64_t columns) {
+    return memory::desc({rows, columns}, memory::data_type::f32, memory::format_tag::ab);
+  };
+  const dnnl::reduction::primitive_desc plan(engine(), dnnl::algorithm::reduction_sum, matrix(length), matrix(1), 0, 0,
+                                             {}, /*allow_empty=*/true);
   if (!is_generated(plan) || !is_float_aligned(source)) return false;
   execute<dnnl::reduction>(plan, source, sums);
   return true;

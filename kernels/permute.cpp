@@ -27,12 +27,14 @@ PerAxis<onednn::CopyAxis> merged_axes(const Shape& shape, const Permutation& ord
 
 Status permute(const Source& source, std::span<const int64_t> order, std::span<std::byte> result) {
   return within("permute", [&]() -> Status {
-    if (order.size() != source.shape.size()) return invalid("the order has {} entries for {} axes", order.size(), source.shape.size());
+    if (order.size() != source.shape.size())
+      return invalid("the order has {} entries for {} axes", order.size(), source.shape.size());
     const Permute op{AX_TRY(axis_list(order))};
     const Shape shape = AX_TRY(check_call(op, source, result)).source.shape;
     if (shape.has_no_elements()) return {};
     const PerAxis<onednn::CopyAxis> axes = merged_axes(shape, *normalize(op, shape.rank(), Dialect::tflite));
-    if (axes.size() > 1) return onednn::reorder({axes.data(), axes.size()}, size_of(source.dtype), source.bytes.data(), result.data());
+    if (axes.size() > 1)
+      return onednn::reorder({axes.data(), axes.size()}, size_of(source.dtype), source.bytes.data(), result.data());
     std::ranges::copy(source.bytes, result.begin());
     return {};
   }());

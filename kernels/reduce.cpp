@@ -48,7 +48,8 @@ auto* loop_for(Reduce::Kind kind) {
 
 }  // namespace
 
-Status reduce(const Source& source, Reduce::Kind kind, std::span<const int64_t> axes, AxisPolicy policy, std::span<std::byte> result) {
+Status reduce(const Source& source, Reduce::Kind kind, std::span<const int64_t> axes, AxisPolicy policy,
+              std::span<std::byte> result) {
   return within("reduce", [&]() -> Status {
     if (kind == argmax) return invalid("there is no kernel for argmax");
     const int rank = static_cast<int>(AX_TRY(axis_list(source.shape)).size());
@@ -60,7 +61,9 @@ Status reduce(const Source& source, Reduce::Kind kind, std::span<const int64_t> 
     const bool adds_floats = source.dtype == DType::f32 && (kind == sum || kind == mean);
     const std::vector<float> sums = adds_floats ? sum_blocks(runs, source.bytes) : std::vector<float>();
     const std::byte* data = sums.empty() ? source.bytes.data() : std::as_bytes(std::span(sums)).data();
-    const auto loop = source.dtype == DType::boolean ? loop_for<bool>(kind) : with_storage(source.dtype, [&]<class T>(T) { return loop_for<T>(kind); });
+    const auto loop = source.dtype == DType::boolean
+                          ? loop_for<bool>(kind)
+                          : with_storage(source.dtype, [&]<class T>(T) { return loop_for<T>(kind); });
     loop(runs, count, data, result);
     return {};
   }());

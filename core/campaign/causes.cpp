@@ -34,22 +34,27 @@ bool is_miscompile(FindingKind kind) {
 
 /// Silent failures come first among graphs of one size, since they are the ones to worry about.
 auto complexity_of(const Finding& finding) {
-  return std::tuple(finding.before.op_count(), finding.failure.kind, to_text(finding.before).size(), finding.first_case);
+  return std::tuple(finding.before.op_count(), finding.failure.kind, to_text(finding.before).size(),
+                    finding.first_case);
 }
 
 }  // namespace
 
 bool may_explain(const Finding& known, const Failure& failure, const Graph& graph) {
-  if (known.failure.kind != failure.kind && !(is_miscompile(known.failure.kind) && is_miscompile(failure.kind))) return false;
+  if (known.failure.kind != failure.kind && !(is_miscompile(known.failure.kind) && is_miscompile(failure.kind)))
+    return false;
   if (failure.kind == FindingKind::crash) {
     if (gist_of(known.failure) != gist_of(failure)) return false;
     if (failure.message.contains('\n')) return true;  // it says where it happened
   }
-  return known.before.op_count() <= graph.op_count() && std::ranges::includes(pattern_of(graph), pattern_of(known.before));
+  return known.before.op_count() <= graph.op_count() &&
+         std::ranges::includes(pattern_of(graph), pattern_of(known.before));
 }
 
 void add_by_cause(std::vector<Finding>& findings, Finding finding) {
-  const auto explains = [](const Finding& a, const Finding& b) { return a.target == b.target && may_explain(a, b.failure, b.before); };
+  const auto explains = [](const Finding& a, const Finding& b) {
+    return a.target == b.target && may_explain(a, b.failure, b.before);
+  };
   for (Finding& known : findings) {
     if (!explains(known, finding) || complexity_of(finding) < complexity_of(known)) continue;
     known.count += finding.count;

@@ -27,7 +27,11 @@ class SharedArray : public std::span<T> {
 class Run {
  public:
   Run(std::span<const Target> targets, const CheckOptions& options)
-      : targets_(targets), options_(options), states_(options.jobs), tallies_(options.jobs * targets.size()), children_(options.jobs) {}
+      : targets_(targets),
+        options_(options),
+        states_(options.jobs),
+        tallies_(options.jobs * targets.size()),
+        children_(options.jobs) {}
 
   CheckReport finish() && {
     for (size_t job = 0; job < children_.size(); ++job) start(job, std::nullopt);
@@ -39,14 +43,17 @@ class Run {
       Tally& sum = report_.targets.emplace_back(targets_[which].name, Tally()).second;
       for (size_t job = 0; job < children_.size(); ++job) sum += tallies_[job * targets_.size() + which];
     }
-    std::ranges::sort(report_.findings, {}, [](const Finding& f) { return std::tuple(f.target, f.failure.kind, f.first_case); });
+    std::ranges::sort(report_.findings, {},
+                      [](const Finding& f) { return std::tuple(f.target, f.failure.kind, f.first_case); });
     return std::move(report_);
   }
 
  private:
   void start(size_t job, const std::optional<Ending>& predecessor) {
     children_[job] = std::make_unique<Child>([&](const Child::Send& send) {
-      Worker{targets_, options_, run_[0], states_[job], tallies_.subspan(job * targets_.size(), targets_.size()), report_.findings}.work(send, predecessor);
+      Worker{targets_,        options_, run_[0], states_[job], tallies_.subspan(job * targets_.size(), targets_.size()),
+             report_.findings}
+          .work(send, predecessor);
     });
   }
 
@@ -83,7 +90,8 @@ class Run {
     uint64_t cases = 0;
     for (const WorkerState& state : states_) cases += state.done;
     const double timed = options_.time ? report_.time / *options_.time : 0;
-    const double counted = static_cast<double>(cases) / static_cast<double>(std::max<uint64_t>(shard_size(options_), 1));
+    const double counted =
+        static_cast<double>(cases) / static_cast<double>(std::max<uint64_t>(shard_size(options_), 1));
     if (timed >= 1 || (options_.progress && !options_.progress(std::max(timed, counted), cases))) run_[0].stop = true;
   }
 
@@ -100,7 +108,8 @@ class Run {
 }  // namespace
 
 void Tally::add(const Judgement& judgement, size_t op_count) {
-  *this += {1, judgement.fired ? 1U : 0U, judgement.failure ? 1U : 0U, {}, op_count, judgement.bytes_before, judgement.bytes_after};
+  *this += {1,        judgement.fired ? 1U : 0U, judgement.failure ? 1U : 0U, {},
+            op_count, judgement.bytes_before,    judgement.bytes_after};
   if (judgement.verdict) ++verdicts[static_cast<size_t>(*judgement.verdict)];
 }
 
@@ -126,7 +135,8 @@ std::optional<std::string> CheckReport::shortfall() const {
   constexpr uint64_t kFairChance = 20;
   const Tally sum = total();
   for (const auto& [name, tally] : targets) {
-    if (tally.fired == 0 && (sum.fired == 0 || tally.cases >= kFairChance)) return fmt::format("{} never fired, so it has not been tested", name);
+    if (tally.fired == 0 && (sum.fired == 0 || tally.cases >= kFairChance))
+      return fmt::format("{} never fired, so it has not been tested", name);
   }
   if (sum.count(Verdict::undecided) * 100 <= sum.fired) return std::nullopt;
   return fmt::format("{} of the {} rewrites are undecided, which is over 1%", sum.count(Verdict::undecided), sum.fired);

@@ -31,7 +31,8 @@ void send_line(int descriptor, std::string_view line) {
 }
 
 /// Never returns into the parent's code, not even by an exception.
-[[noreturn]] void run_child(pid_t parent, int descriptor, const std::function<void(const Child::Send&)>& work) noexcept {
+[[noreturn]] void run_child(pid_t parent, int descriptor,
+                            const std::function<void(const Child::Send&)>& work) noexcept {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(EXIT_FAILURE);
   const rlimit no_core_files{};

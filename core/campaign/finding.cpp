@@ -43,13 +43,15 @@ std::string gist_of(const Failure& failure) {
   return gist;
 }
 
-Finding shrink_finding(const Target& target, const Graph& graph, const Judgement& judgement, const SafeJudge& judge_safely) {
+Finding shrink_finding(const Target& target, const Graph& graph, const Judgement& judgement,
+                       const SafeJudge& judge_safely) {
   Judgement last = judgement;
   const FindingKind kind = judgement.failure->kind;
   const std::string gist = kind == FindingKind::crash ? gist_of(*judgement.failure) : "";
   Graph shrunk = shrink(graph, [&](const Graph& candidate) {
     Judgement again = judge_safely(candidate);
-    if (!again.failure || again.failure->kind != kind || (!gist.empty() && gist_of(*again.failure) != gist)) return false;
+    if (!again.failure || again.failure->kind != kind || (!gist.empty() && gist_of(*again.failure) != gist))
+      return false;
     last = std::move(again);
     return true;
   });
@@ -59,16 +61,19 @@ Finding shrink_finding(const Target& target, const Graph& graph, const Judgement
 std::string describe(const Verification& verification, const Graph& after) {
   std::string text = verification.reason + '\n';
   if (const std::optional<Witness>& witness = verification.witness) {
-    text += fmt::format("before, it comes from {}\nafter, it comes from {}\n", witness->before_origin, witness->after_origin);
+    text += fmt::format("before, it comes from {}\nafter, it comes from {}\n", witness->before_origin,
+                        witness->after_origin);
   }
   if (verification.node) {
-    text += fmt::format("the first wrong node is {} ({})\n", spell_name(name_of(after, *verification.node)), name_of(after.nodes[*verification.node].op));
+    text += fmt::format("the first wrong node is {} ({})\n", spell_name(name_of(after, *verification.node)),
+                        name_of(after.nodes[*verification.node].op));
   }
   return text;
 }
 
 std::string describe(const Finding& finding) {
-  std::string text = fmt::format("{} in {}{}\n", finding.failure.kind, finding.target, finding.count > 1 ? fmt::format(", on {} cases", finding.count) : "");
+  std::string text = fmt::format("{} in {}{}\n", finding.failure.kind, finding.target,
+                                 finding.count > 1 ? fmt::format(", on {} cases", finding.count) : "");
   text += "  before:\n" + indented(to_text(finding.before, TextStyle::brief));
   if (finding.after) text += "  after:\n" + indented(to_text(*finding.after, TextStyle::brief));
   const Verification verification = finding.after ? verify(finding.before, *finding.after) : Verification();

@@ -28,7 +28,8 @@ Finding finding_of(const Target& target, Graph before, Judgement judgement);
 using SafeJudge = std::function<Judgement(const Graph&)>;
 
 /// Shrinks a failing graph, staying on the same failure.
-Finding shrink_finding(const Target& target, const Graph& graph, const Judgement& judgement, const SafeJudge& judge_safely);
+Finding shrink_finding(const Target& target, const Graph& graph, const Judgement& judgement,
+                       const SafeJudge& judge_safely);
 
 /// The failure's message without the names and numbers that change from graph to graph.
 std::string gist_of(const Failure& failure);

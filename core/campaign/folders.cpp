@@ -18,7 +18,8 @@ constexpr const char* kRecord = "finding.json";
 
 void add_graph(Files& files, const std::string& stem, const Graph& graph) {
   files[stem + ".axg"] = to_text(graph);
-  if (Result<std::string> model = export_onnx(graph); model && check_onnx(*model)) files[stem + ".onnx"] = std::move(*model);
+  if (Result<std::string> model = export_onnx(graph); model && check_onnx(*model))
+    files[stem + ".onnx"] = std::move(*model);
 }
 
 std::string cpp_test(const Finding& finding, const std::string& id) {
@@ -28,7 +29,8 @@ std::string cpp_test(const Finding& finding, const std::string& id) {
   const bool builtin = builtin_target(finding.target).has_value();
   return fmt::format(
       "#include \"axcheck/campaign/gtest.h\"\n\n"
-      "// Found as {0}.{1}\nTEST(Regression, Finding_{2}) {{\n  EXPECT_TRUE(axcheck::holds_on({3}, R\"{5}(\n{4}){5}\"));\n}}\n",
+      "// Found as {0}.{1}\nTEST(Regression, Finding_{2}) {{\n  EXPECT_TRUE(axcheck::holds_on({3}, "
+      "R\"{5}(\n{4}){5}\"));\n}}\n",
       finding.failure.kind, builtin ? "" : " Put your pass in place of `pass`.", id,
       builtin ? fmt::format("*axcheck::builtin_target({})", quote(finding.target)) : "pass", text, delimiter);
 }
@@ -38,7 +40,8 @@ std::string cpp_test(const Finding& finding, const std::string& id) {
 Status save_finding(Finding& finding, const fs::path& directory) {
   Files files;
   add_graph(files, "before", finding.before);
-  const std::string id = fmt::format("{:08x}", static_cast<uint32_t>(std::ranges::fold_left(files["before.axg"], uint64_t{0}, mix)));
+  const std::string id =
+      fmt::format("{:08x}", static_cast<uint32_t>(std::ranges::fold_left(files["before.axg"], uint64_t{0}, mix)));
   finding.path = directory / fmt::format("{}-{}-{}", file_name_for(finding.target), finding.failure.kind, id);
 
   std::vector<Panel> panels{{"before", &finding.before}};
@@ -62,7 +65,8 @@ Status save_finding(Finding& finding, const fs::path& directory) {
 bool is_finding_folder(const fs::path& path) { return fs::exists(path / kRecord); }
 
 Result<Finding> load_finding(const fs::path& folder) {
-  Finding finding = AX_TRY(within((folder / kRecord).string(), read_finding_record(AX_TRY(read_file(folder / kRecord)))));
+  Finding finding =
+      AX_TRY(within((folder / kRecord).string(), read_finding_record(AX_TRY(read_file(folder / kRecord)))));
   finding.before = AX_TRY(load_graph(folder / "before.axg"));
   if (fs::exists(folder / "after.axg")) finding.after = AX_TRY(load_graph(folder / "after.axg"));
   finding.path = folder;

@@ -14,7 +14,8 @@ namespace axcheck {
 /// The target has no finding on generated graphs, it fires, and its rewrites can be decided.
 inline testing::AssertionResult holds(const Target& target, const CheckOptions& options = {}) {
   const CheckReport report = check({&target, 1}, options);
-  if (report.findings.empty() && !report.shortfall()) return testing::AssertionSuccess() << "it fired on " << report.total().fired << " cases";
+  if (report.findings.empty() && !report.shortfall())
+    return testing::AssertionSuccess() << "it fired on " << report.total().fired << " cases";
   testing::AssertionResult failure = testing::AssertionFailure();
   for (const Finding& finding : report.findings) failure << '\n' << describe(finding);
   return report.findings.empty() ? failure << *report.shortfall() : failure;

@@ -48,13 +48,15 @@ Judgement judge(const Target& target, const Graph& graph, Seconds limit) {
     Verification verification = verify(graph, *judgement.after, {.tolerance = target.tolerance, .locate = false});
     judgement.verdict = verification.verdict;
     if (verification.verdict == Verdict::undecided) judgement.doubt = verification.reason;
-    if (verification.verdict == Verdict::different) fail({kind_of(verification.difference), std::move(verification.reason)});
+    if (verification.verdict == Verdict::different)
+      fail({kind_of(verification.difference), std::move(verification.reason)});
     judgement.after->hints = graph.hints;
     judgement.bytes_before = bytes_moved(graph, *target.backend);
     judgement.bytes_after = bytes_moved(*judgement.after, *target.backend);
     if (judgement.bytes_after > judgement.bytes_before) {
-      fail({FindingKind::more_movement, fmt::format("it moves {} bytes before and {} after, under the {} backend", judgement.bytes_before,
-                                                    judgement.bytes_after, target.backend->name)});
+      fail({FindingKind::more_movement,
+            fmt::format("it moves {} bytes before and {} after, under the {} backend", judgement.bytes_before,
+                        judgement.bytes_after, target.backend->name)});
     }
   }
   if (rewrite.failure) fail(std::move(*rewrite.failure));

@@ -9,7 +9,9 @@ namespace {
 
 using nlohmann::json;
 
-std::string dump(const json& value, int indent = -1) { return value.dump(indent, ' ', false, json::error_handler_t::replace); }
+std::string dump(const json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, json::error_handler_t::replace);
+}
 
 void put(json& record, const char* key, const std::optional<Graph>& graph) {
   if (graph) record[key] = to_text(*graph);
@@ -30,20 +32,29 @@ Result<Failure> failure_from(const json& record) {
 
 json fields_of(const Finding& finding) {
   json record = fields_of(finding.failure);
-  record.update({{"version", kFindingVersion}, {"target", finding.target}, {"arguments", finding.arguments}, {"nodes", finding.before.op_count()},
-                 {"seed", finding.seed}, {"case", finding.first_case}, {"count", finding.count}});
+  record.update({{"version", kFindingVersion},
+                 {"target", finding.target},
+                 {"arguments", finding.arguments},
+                 {"nodes", finding.before.op_count()},
+                 {"seed", finding.seed},
+                 {"case", finding.first_case},
+                 {"count", finding.count}});
   return record;
 }
 
 Result<Finding> finding_from(const json& record) {
-  if (record.at("version") != kFindingVersion) return invalid("this axcheck reads findings of version {}, not {}", kFindingVersion, dump(record["version"]));
-  return Finding{record.at("target"), record.at("arguments"), AX_TRY(failure_from(record)), {}, {}, record.at("seed"), record.at("case"), record.at("count")};
+  if (record.at("version") != kFindingVersion)
+    return invalid("this axcheck reads findings of version {}, not {}", kFindingVersion, dump(record["version"]));
+  return Finding{record.at("target"), record.at("arguments"), AX_TRY(failure_from(record)), {}, {}, record.at("seed"),
+                 record.at("case"),   record.at("count")};
 }
 
 }  // namespace
 
 std::string encode(const Judgement& judgement) {
-  json record{{"fired", judgement.fired}, {"doubt", judgement.doubt}, {"bytes", {judgement.bytes_before, judgement.bytes_after}}};
+  json record{{"fired", judgement.fired},
+              {"doubt", judgement.doubt},
+              {"bytes", {judgement.bytes_before, judgement.bytes_after}}};
   if (judgement.verdict) record["verdict"] = *judgement.verdict;
   if (judgement.failure) {
     record["failure"] = fields_of(*judgement.failure);
@@ -54,7 +65,8 @@ std::string encode(const Judgement& judgement) {
 
 Judgement decode_judgement(std::string_view line) {
   const json record = json::parse(line);
-  Judgement judgement{record["fired"], {}, record["doubt"], {}, graph_at(record, "after"), record["bytes"][0], record["bytes"][1]};
+  Judgement judgement{record["fired"],   {}, record["doubt"], {}, graph_at(record, "after"), record["bytes"][0],
+                      record["bytes"][1]};
   if (record.contains("verdict")) judgement.verdict = record["verdict"].get<Verdict>();
   if (record.contains("failure")) judgement.failure = failure_from(record["failure"]).value();
   return judgement;

@@ -15,7 +15,8 @@ Target passes_target(std::string_view name, const std::vector<const Pass*>& pass
   const bool lowers = std::ranges::contains(passes, PassKind::lowering, &Pass::kind);
   // Optimisations undo a lowering, so only a lowering by itself has a fixed point.
   Target target = in_place_target(
-      std::string(name), [passes, &backend](Graph& graph) { return run_passes(graph, passes, backend); }, !lowers || passes.size() == 1);
+      std::string(name), [passes, &backend](Graph& graph) { return run_passes(graph, passes, backend); },
+      !lowers || passes.size() == 1);
   target.backend = &backend;
   target.arguments = {"--pass", target.name};
   if (lowers) target.allowed = {FindingKind::more_movement};
@@ -44,7 +45,8 @@ Target in_place_target(std::string name, std::function<bool(Graph&)> pass, bool 
             const bool claimed = pass(*rewrite.after);
             if (*rewrite.after == before) rewrite.after.reset();
             if (claimed != rewrite.after.has_value()) {
-              rewrite.failure = {FindingKind::wrong_changed_flag, claimed ? "it reports a change, and made none" : "it made a change, and reports none"};
+              rewrite.failure = {FindingKind::wrong_changed_flag,
+                                 claimed ? "it reports a change, and made none" : "it made a change, and reports none"};
             } else if (claimed && settles && validate(*rewrite.after) && pass(*rewrite.after)) {
               rewrite.failure = {FindingKind::no_fixed_point, "a second run changes the graph again"};
             }

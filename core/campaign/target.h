@@ -20,8 +20,9 @@ enum class FindingKind : uint8_t {
   no_fixed_point,
   wrong_changed_flag,
 };
-inline constexpr std::array<std::string_view, 9> kFindingKinds{
-    "wrong-values", "wrong-shape", "invalid-graph", "crash", "hang", "more-movement", "less-precise", "no-fixed-point", "wrong-changed-flag"};
+inline constexpr std::array<std::string_view, 9> kFindingKinds{"wrong-values", "wrong-shape",    "invalid-graph",
+                                                               "crash",        "hang",           "more-movement",
+                                                               "less-precise", "no-fixed-point", "wrong-changed-flag"};
 inline std::string_view format_as(FindingKind kind) { return kFindingKinds[static_cast<size_t>(kind)]; }
 Result<FindingKind> finding_kind_named(std::string_view name);
 

@@ -84,7 +84,8 @@ class Session {
   void report(const Target& target, const Graph& graph, const Judgement& judgement, uint64_t index) {
     constexpr uint64_t kCasesPerSecondLook = 4;
     const Finding* known = explanation(target, *judgement.failure, graph);
-    const bool affordable = state_.second_looks * kCasesPerSecondLook <= state_.done && judgement.failure->kind != FindingKind::hang;
+    const bool affordable =
+        state_.second_looks * kCasesPerSecondLook <= state_.done && judgement.failure->kind != FindingKind::hang;
     if (known != nullptr && !affordable) {
       Finding repeat = *known;
       repeat.count = 1;
@@ -116,6 +117,8 @@ uint64_t shard_size(const CheckOptions& options) {
   return options.cases / options.shards + (options.shard < options.cases % options.shards ? 1 : 0);
 }
 
-void Worker::work(const Child::Send& send, const std::optional<Ending>& predecessor) { Session(*this, send).work(predecessor); }
+void Worker::work(const Child::Send& send, const std::optional<Ending>& predecessor) {
+  Session(*this, send).work(predecessor);
+}
 
 }  // namespace axcheck

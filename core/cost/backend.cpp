@@ -31,7 +31,8 @@ const Backend& generic_backend() { return backends().front(); }
 Result<const Backend*> find_backend(std::string_view name) {
   const auto found = std::ranges::find(backends(), name, &Backend::name);
   if (found != backends().end()) return &*found;
-  return invalid("unknown backend '{}'; choose from {}", name, fmt::join(backends() | std::views::transform(&Backend::name), ", "));
+  return invalid("unknown backend '{}'; choose from {}", name,
+                 fmt::join(backends() | std::views::transform(&Backend::name), ", "));
 }
 
 }  // namespace axcheck

@@ -38,7 +38,8 @@ std::vector<int64_t> bytes_by_node(const Graph& graph, const Backend& backend) {
   std::vector<int64_t> bytes(graph.nodes.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    if (!constant[id] && is_movement(node.op)) bytes[id] = bytes_moved(node, graph.types(node.inputs), backend, {graph.hints});
+    if (!constant[id] && is_movement(node.op))
+      bytes[id] = bytes_moved(node, graph.types(node.inputs), backend, {graph.hints});
   }
   return bytes;
 }

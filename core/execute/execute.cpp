@@ -33,7 +33,8 @@ Result<Binding> sizes_from(const Graph& graph, const Feeds& feeds) {
 /// Whether the kernel accumulates as the op asks.
 bool has_kernel(const Node& node) {
   const auto* reduce = node.as<Reduce>();
-  return is<Permute>(node.op) || (reduce != nullptr && reduce->kind != Reduce::Kind::argmax && reduce->accumulator == DType::unknown);
+  return is<Permute>(node.op) ||
+         (reduce != nullptr && reduce->kind != Reduce::Kind::argmax && reduce->accumulator == DType::unknown);
 }
 
 Result<Tensors> run_kernel(const Node& node, const Tensor& operand, Dialect dialect) {
@@ -63,7 +64,8 @@ int64_t traffic_of(const Graph& graph, const Node& node, const TensorOperands& o
   for (size_t result = 0; result < node.results.size(); ++result) {
     const Offsets sources = *movement_sources(node.op, types, geometry, result, indices);
     std::unordered_set<int64_t> read(sources.begin(), sources.end());
-    if (is<Pad>(node.op)) std::erase_if(read, [&](int64_t source) { return source == kZeroFill || source == operands[0]->size(); });
+    if (is<Pad>(node.op))
+      std::erase_if(read, [&](int64_t source) { return source == kZeroFill || source == operands[0]->size(); });
     elements += std::ssize(sources) + (is<Gather>(node.op) ? std::ssize(sources) : std::ssize(read));
   }
   return elements * size_of(node.type().dtype);
@@ -72,7 +74,8 @@ int64_t traffic_of(const Graph& graph, const Node& node, const TensorOperands& o
 Result<Tensors> run_node(const Node& node, const TensorOperands& operands, Dialect dialect, const Feeds& feeds) {
   if (const auto* input = node.as<Input>()) return Tensors{AX_TRY(feed_for(*input, feeds))};
   if (const auto* constant = node.as<Constant>()) return Tensors{*constant->tensor};
-  return has_kernel(node) ? run_kernel(node, *operands[0], dialect) : run_op(node.op, operands, dialect, {kMaxElements, INT64_MAX});
+  return has_kernel(node) ? run_kernel(node, *operands[0], dialect)
+                          : run_op(node.op, operands, dialect, {kMaxElements, INT64_MAX});
 }
 
 }  // namespace
@@ -81,7 +84,8 @@ Result<std::vector<Tensor>> execute(const Graph& symbolic, const Feeds& feeds, i
   const std::vector<bool> live = live_nodes(symbolic);
   for (NodeId id = 0; id < symbolic.nodes.size(); ++id) {
     const auto* opaque = symbolic.nodes[id].as<Opaque>();
-    if (opaque != nullptr && live[id]) return unmodelled("node '{}': {} is not modelled, so it cannot be run", name_of(symbolic, id), opaque->type);
+    if (opaque != nullptr && live[id])
+      return unmodelled("node '{}': {} is not modelled, so it cannot be run", name_of(symbolic, id), opaque->type);
   }
   const Graph graph = AX_TRY(bind_symbols(symbolic, with_inner_symbols(symbolic, AX_TRY(sizes_from(symbolic, feeds)))));
   std::vector<NodeId> last_reader(graph.nodes.size());
@@ -97,8 +101,10 @@ Result<std::vector<Tensor>> execute(const Graph& symbolic, const Feeds& feeds, i
     const Node& node = graph.nodes[id];
     TensorOperands operands;
     for (const Value input : node.inputs) operands.push_back(&values[input.node][input.result]);
-    values[id] = AX_TRY(within(fmt::format("node '{}'", name_of(graph, id)), run_node(node, operands, graph.dialect, feeds)));
-    if (bytes_moved != nullptr && is_movement(node.op) && !constant[id]) *bytes_moved += traffic_of(graph, node, operands);
+    values[id] =
+        AX_TRY(within(fmt::format("node '{}'", name_of(graph, id)), run_node(node, operands, graph.dialect, feeds)));
+    if (bytes_moved != nullptr && is_movement(node.op) && !constant[id])
+      *bytes_moved += traffic_of(graph, node, operands);
     for (const Value input : node.inputs) {
       if (last_reader[input.node] == id) values[input.node].clear();
     }

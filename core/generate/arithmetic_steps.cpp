@@ -23,7 +23,8 @@ std::optional<Pointwise> draw_function(Builder& builder, int arity, DType dtype,
     if (function.arity != arity || !function.accepts(dtype) || function.has(yields_bool) != comparison) continue;
     if (is_partial(function) && choices.percent(60)) continue;
     Pointwise op = Pointwise::of(function);
-    if (!function.parameters[0].name.empty() && choices.percent(50)) op.parameters[0] = choices.pick({0.25F, 0.5F, 2.0F});
+    if (!function.parameters[0].name.empty() && choices.percent(50))
+      op.parameters[0] = choices.pick({0.25F, 0.5F, 2.0F});
     return op;
   }
   return std::nullopt;
@@ -53,7 +54,9 @@ Value side_operand(Builder& builder, const Walk& walk, DType dtype) {
   }
   if (builder.choices.percent(15)) {
     // One constant serves several nodes.
-    const auto fits = [&](const Node& node, const Type& type) { return is<Constant>(node.op) && type.dtype == dtype && type.shape.is_all_ones(); };
+    const auto fits = [&](const Node& node, const Type& type) {
+      return is<Constant>(node.op) && type.dtype == dtype && type.shape.is_all_ones();
+    };
     if (const std::optional<Value> shared = builder.existing(fits)) return *shared;
   }
   return companion(builder, walk, dtype, shape);
@@ -89,7 +92,8 @@ bool clip(Builder& builder, Walk& walk) {
 bool where(Builder& builder, Walk& walk) {
   static const Pointwise kWhere = Pointwise::named("where");
   Walk condition = walk;
-  if (builder.choices.percent(50) || !apply_binary(builder, condition, true)) condition.value = side_operand(builder, walk, DType::boolean);
+  if (builder.choices.percent(50) || !apply_binary(builder, condition, true))
+    condition.value = side_operand(builder, walk, DType::boolean);
   Values operands{condition.value, walk.value, side_operand(builder, walk, builder.dtype(walk.value))};
   if (builder.choices.percent(50)) std::swap(operands[1], operands[2]);
   return builder.advance(walk, kWhere, operands);
@@ -98,7 +102,8 @@ bool where(Builder& builder, Walk& walk) {
 bool cast(Builder& builder, Walk& walk) {
   using enum DType;
   const DType original = builder.dtype(walk.value);
-  if (!builder.advance(walk, Cast{builder.choices.pick({f32, f32, f16, f16, bf16, i8, u8, i32, i64, boolean})})) return false;
+  if (!builder.advance(walk, Cast{builder.choices.pick({f32, f32, f16, f16, bf16, i8, u8, i32, i64, boolean})}))
+    return false;
   if (builder.choices.percent(60)) builder.advance(walk, Cast{original});
   return true;
 }
@@ -115,7 +120,8 @@ bool quantize(Builder& builder, Walk& walk) {
   const DType quantized = is_float(dtype) ? choices.pick({DType::i8, DType::u8}) : dtype;
   Values operands{walk.value, builder.constant(is_float(dtype) ? dtype : DType::f32, count, 0.0625, 0.75)};
   if (choices.percent(80)) {
-    operands.push_back(quantized == DType::u8 ? builder.constant(quantized, count, 100, 150) : builder.constant(quantized, count, -20, 20));
+    operands.push_back(quantized == DType::u8 ? builder.constant(quantized, count, 100, 150)
+                                              : builder.constant(quantized, count, -20, 20));
   }
   if (!is_float(dtype)) return builder.advance(walk, Dequantize{axis}, operands);
   if (!builder.advance(walk, Quantize{axis, quantized}, operands)) return false;
@@ -126,7 +132,8 @@ bool quantize(Builder& builder, Walk& walk) {
 
 AxisSet draw_axes(Builder& builder, int rank) {
   if (rank == 0) return {};
-  return AxisSet::from_mask(builder.choices.percent(55) ? 1U << builder.choices.below(rank) : builder.choices.between(1, (1 << rank) - 1));
+  return AxisSet::from_mask(builder.choices.percent(55) ? 1U << builder.choices.below(rank)
+                                                        : builder.choices.between(1, (1 << rank) - 1));
 }
 
 bool reduce_over(Builder& builder, Walk& walk, Reduce::Kind kind, AxisSet axes, bool sloppy) {
@@ -139,9 +146,10 @@ bool reduce_over(Builder& builder, Walk& walk, Reduce::Kind kind, AxisSet axes, 
   } else if (sloppy && builder.dialect() == Dialect::tflite) {
     for (int more = choices.pick({1, 1, 2, 3}); more > 0 && op.axes.size() < kMaxRank; --more) {
       const int beyond = choices.below(3);
-      op.axes.push_back(!axes.empty() && choices.percent(60) ? choices.among(axes.spelled()) - (choices.percent(50) ? rank : 0)
-                        : choices.percent(70)                ? rank + beyond
-                                                             : -rank - 1 - beyond);
+      op.axes.push_back(!axes.empty() && choices.percent(60)
+                            ? choices.among(axes.spelled()) - (choices.percent(50) ? rank : 0)
+                        : choices.percent(70) ? rank + beyond
+                                              : -rank - 1 - beyond);
     }
   } else if (rank == 0 && builder.dialect() == Dialect::aten && choices.percent(50)) {
     op.axes = {choices.pick<int64_t>({0, -1})};

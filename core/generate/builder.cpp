@@ -26,12 +26,14 @@ Builder::Builder(Choices& source, const GeneratorOptions& settings) : choices(so
 DType Builder::draw_dtype() { return usual_dtype_; }
 
 Extent Builder::symbol() {
-  static const std::array kSymbols{Extent::symbol("N"), Extent::symbol("N"), Extent::symbol("M"), Extent::symbol("?0"), Extent::symbol("?1")};
+  static const std::array kSymbols{Extent::symbol("N"), Extent::symbol("N"), Extent::symbol("M"), Extent::symbol("?0"),
+                                   Extent::symbol("?1")};
   Extent chosen = choices.among(kSymbols);
   const std::string_view name = *chosen.name();
   // An unnamed extent is known to equal no other, so it appears in the inputs only once.
   if (name.starts_with(kUnnamed) && graph_.hints.find(name) != nullptr) return symbol();
-  if (graph_.hints.find(name) == nullptr) graph_.hints.set(name, equal_extent_ != 0 ? equal_extent_ : choices.between(2, 4));
+  if (graph_.hints.find(name) == nullptr)
+    graph_.hints.set(name, equal_extent_ != 0 ? equal_extent_ : choices.between(2, 4));
   return chosen;
 }
 
@@ -71,7 +73,8 @@ Permute Builder::spell(const Permutation& order) {
 Permutation Builder::draw_permutation(int rank) {
   Spelled sources = AxisSet::all(rank).spelled();
   choices.shuffle(sources);
-  if (rank > 1 && std::ranges::is_sorted(sources) && !choices.percent(10)) std::ranges::rotate(sources, sources.begin() + 1);
+  if (rank > 1 && std::ranges::is_sorted(sources) && !choices.percent(10))
+    std::ranges::rotate(sources, sources.begin() + 1);
   return Permutation(sources);
 }
 
@@ -82,7 +85,8 @@ Value Builder::input(DType dtype, Shape shape) {
   }
   constexpr std::string_view kNames = "xyzuw";
   const int index = input_count_++;
-  return graph_.add_input(index < std::ssize(kNames) ? std::string(1, kNames[index]) : fmt::format("x{}", index), {dtype, std::move(shape)});
+  return graph_.add_input(index < std::ssize(kNames) ? std::string(1, kNames[index]) : fmt::format("x{}", index),
+                          {dtype, std::move(shape)});
 }
 
 Value Builder::constant(DType dtype, const Shape& shape, std::span<const Number> values) {
@@ -93,7 +97,8 @@ Value Builder::constant(DType dtype, const Shape& shape, double low, double high
   Random random(choices.below(256));
   Tensor tensor(dtype, shape);
   const double scale = is_float(dtype) ? 16 : 1;  // few digits, so that findings are easy to read
-  const auto first = static_cast<int64_t>(std::max(low * scale, is_float(dtype) ? -1e9 : static_cast<double>(lowest_of(dtype))));
+  const auto first =
+      static_cast<int64_t>(std::max(low * scale, is_float(dtype) ? -1e9 : static_cast<double>(lowest_of(dtype))));
   const auto last = dtype == DType::boolean ? 1 : static_cast<int64_t>(high * scale);
   for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
     const int64_t level = first + static_cast<int64_t>(random.below(last - first + 1));
@@ -169,7 +174,8 @@ Graph Builder::finish() && {
   if (!strays) return std::move(graph_);
   // Operands that were made for an op which then did not fit.
   std::vector<bool> keep(graph_.nodes.size());
-  for (NodeId id = 0; id < keep.size(); ++id) keep[id] = !is_source(graph_.nodes[id].op) || read[id] != 0 || graph_.outputs[0].value.node == id;
+  for (NodeId id = 0; id < keep.size(); ++id)
+    keep[id] = !is_source(graph_.nodes[id].op) || read[id] != 0 || graph_.outputs[0].value.node == id;
   return keep_nodes(std::move(graph_), keep);
 }
 

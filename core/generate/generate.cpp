@@ -15,10 +15,13 @@ const Motif& draw_motif(Choices& choices) {
 Walk next_start(Builder& builder, std::optional<Walk> last, int least_rank) {
   Choices& choices = builder.choices;
   if (last && choices.percent(15)) {
-    const auto fits = [&](const Node& node, const Type& type) { return !is<Constant>(node.op) && type.rank() >= least_rank; };
+    const auto fits = [&](const Node& node, const Type& type) {
+      return !is<Constant>(node.op) && type.rank() >= least_rank;
+    };
     last = builder.existing(fits).transform([&](Value value) { return builder.walk_from(value); });
   }
-  if (last && builder.rank(last->value) >= least_rank && !choices.percent(builder.shape(last->value).has_no_elements() ? 60 : 8)) {
+  if (last && builder.rank(last->value) >= least_rank &&
+      !choices.percent(builder.shape(last->value).has_no_elements() ? 60 : 8)) {
     return choices.percent(80) ? builder.walk_from(last->value) : *last;
   }
   const DType dtype = builder.draw_dtype();
@@ -39,13 +42,16 @@ Graph generate(Choices& choices, const GeneratorOptions& options) {
   const int wanted_at = choices.below(ops);
   std::optional<Walk> walk;
   for (int rounds = 0; (builder.op_count() < ops || wanted != nullptr) && rounds < 4 * ops; ++rounds) {
-    const Motif& motif = wanted != nullptr && builder.op_count() >= wanted_at ? *std::exchange(wanted, nullptr) : draw_motif(choices);
+    const Motif& motif =
+        wanted != nullptr && builder.op_count() >= wanted_at ? *std::exchange(wanted, nullptr) : draw_motif(choices);
     walk = next_start(builder, walk, motif.rank);
     motif.build(mix, *walk);
   }
   return std::move(builder).finish();
 }
 
-std::vector<std::string_view> motif_names() { return motifs() | std::views::transform(&Motif::name) | std::ranges::to<std::vector>(); }
+std::vector<std::string_view> motif_names() {
+  return motifs() | std::views::transform(&Motif::name) | std::ranges::to<std::vector>();
+}
 
 }  // namespace axcheck

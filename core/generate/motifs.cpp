@@ -41,7 +41,8 @@ void permute_reduce(StepMix& mix, Walk& walk) {
   Builder& builder = mix.builder;
   steps::permute(builder, walk);
   for (int count = builder.choices.pick({0, 0, 1, 2}); count > 0; --count) {
-    builder.choices.pick({steps::unary, steps::unary, steps::quantize, steps::quantize, steps::clip, steps::binary})(builder, walk);
+    builder.choices.pick({steps::unary, steps::unary, steps::quantize, steps::quantize, steps::clip, steps::binary})(
+        builder, walk);
   }
   steps::reduce(builder, walk);
 }
@@ -70,7 +71,8 @@ void unit_permute(StepMix& mix, Walk& walk) {
   const Shape shape = builder.shape(walk.value);
   PerAxis<int> keys;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    keys.push_back(shape[axis] == 1 || builder.choices.percent(8) ? builder.choices.below(2 * shape.size() + 1) : 2 * axis + 1);
+    keys.push_back(shape[axis] == 1 || builder.choices.percent(8) ? builder.choices.below(2 * shape.size() + 1)
+                                                                  : 2 * axis + 1);
   }
   steps::permute_by(builder, walk, steps::sorting(keys));
 }
@@ -103,11 +105,16 @@ void siblings(StepMix& mix, Walk& walk) {
   if (!(choices.percent(50) ? steps::permute(builder, walk) : mix.step(walk, choices.percent(60) ? view : any))) return;
   const Node first = builder.producer(walk.value);
   Walk twin = start;
-  if (is<Permute>(first.op) && choices.percent(15) ? !steps::permute(builder, twin) : is<Opaque>(first.op) || !builder.advance(twin, first.op, first.inputs)) return;
+  if (is<Permute>(first.op) && choices.percent(15)
+          ? !steps::permute(builder, twin)
+          : is<Opaque>(first.op) || !builder.advance(twin, first.op, first.inputs))
+    return;
   twin.value.result = choices.below(builder.producer(twin.value).results.size());
   if (choices.percent(50)) mix.step(twin, elementwise);
-  if (builder.shape(twin.value) == builder.shape(walk.value) && builder.dtype(twin.value) == builder.dtype(walk.value)) {
-    builder.advance(walk, Pointwise::named(builder.dtype(walk.value) == DType::boolean ? "xor" : "sub"), {walk.value, twin.value});
+  if (builder.shape(twin.value) == builder.shape(walk.value) &&
+      builder.dtype(twin.value) == builder.dtype(walk.value)) {
+    builder.advance(walk, Pointwise::named(builder.dtype(walk.value) == DType::boolean ? "xor" : "sub"),
+                    {walk.value, twin.value});
   }
 }
 
@@ -127,7 +134,10 @@ void permuted_operands(StepMix& mix, Walk& walk, bool concat) {
     const Value source = builder.input(dtype, order.then(own.inverse()).apply(shape));
     parts.push_back(builder.add(builder.spell(own), {source}).value_or(source));
   }
-  builder.advance(walk, concat ? Op(Concat{builder.spell(axis.index, shape.rank())}) : Pointwise::named(dtype == DType::boolean ? "or" : "add"), parts);
+  builder.advance(walk,
+                  concat ? Op(Concat{builder.spell(axis.index, shape.rank())})
+                         : Pointwise::named(dtype == DType::boolean ? "or" : "add"),
+                  parts);
 }
 
 void laid_out_constant(StepMix& mix, Walk& walk) {
@@ -137,7 +147,9 @@ void laid_out_constant(StepMix& mix, Walk& walk) {
   const DType dtype = builder.dtype(walk.value);
   const Permutation order = builder.draw_permutation(shape.rank());
   Walk side = builder.walk_from(builder.constant(dtype, order.inverse().apply(shape)));
-  if (!(builder.choices.percent(70) ? steps::permute_by(builder, side, order) : steps::reshape_to(builder, side, shape))) return;
+  if (!(builder.choices.percent(70) ? steps::permute_by(builder, side, order)
+                                    : steps::reshape_to(builder, side, shape)))
+    return;
   builder.advance(walk, Pointwise::named(dtype == DType::boolean ? "and" : "mul"), {walk.value, side.value});
 }
 
@@ -145,7 +157,8 @@ void sloppy_axes(StepMix& mix, Walk& walk) {
   using enum Reduce::Kind;
   Builder& builder = mix.builder;
   const AxisSet axes = builder.choices.percent(20) ? AxisSet() : steps::draw_axes(builder, builder.rank(walk.value));
-  const Reduce::Kind kind = builder.dtype(walk.value) == DType::boolean ? max : builder.choices.pick({mean, sum, mean, sum_squares, max});
+  const Reduce::Kind kind =
+      builder.dtype(walk.value) == DType::boolean ? max : builder.choices.pick({mean, sum, mean, sum_squares, max});
   steps::reduce_over(builder, walk, kind, axes, true);
 }
 
@@ -164,13 +177,18 @@ void scaled_sum(StepMix& mix, Walk& walk, bool half) {
   const Shape shape = builder.shape(walk.value);
   const AxisSet axes = steps::draw_axes(builder, shape.rank());
   double count = 1;
-  for (const int64_t axis : axes.spelled()) count *= static_cast<double>(std::max<int64_t>(builder.hinted(shape[axis]), 1));
-  if (!steps::reduce_over(builder, walk, choices.percent(20) ? Reduce::Kind::sum_squares : Reduce::Kind::sum, axes, choices.percent(10))) return;
+  for (const int64_t axis : axes.spelled())
+    count *= static_cast<double>(std::max<int64_t>(builder.hinted(shape[axis]), 1));
+  if (!steps::reduce_over(builder, walk, choices.percent(20) ? Reduce::Kind::sum_squares : Reduce::Kind::sum, axes,
+                          choices.percent(10)))
+    return;
   const bool divides = choices.percent(40);
   if (choices.percent(25)) count = choices.pick({0.5, 3.0, 10.0});
-  const Value scale = builder.scalar(dtype, divides ? count : 1 / count, choices.percent(20) ? choices.between(1, 3) : 0);
+  const Value scale =
+      builder.scalar(dtype, divides ? count : 1 / count, choices.percent(20) ? choices.between(1, 3) : 0);
   const bool swapped = choices.percent(divides ? 10 : 40);
-  builder.advance(walk, Pointwise::named(divides ? "div" : "mul"), swapped ? Values{scale, walk.value} : Values{walk.value, scale});
+  builder.advance(walk, Pointwise::named(divides ? "div" : "mul"),
+                  swapped ? Values{scale, walk.value} : Values{walk.value, scale});
   if (choices.percent(12)) builder.advance(walk, Pointwise::named("add"), {walk.value, scale});
 }
 
@@ -206,7 +224,8 @@ StepMix::StepMix(Builder& graph_builder) : builder(graph_builder) {
 bool StepMix::step(Walk& walk, Family families) {
   for (int tries = 0; tries < 24; ++tries) {
     // If the deck has nothing that fits, any step will do.
-    const WeightedStep& drawn = tries < 12 && !deck_.empty() ? kSteps[builder.choices.among(deck_)] : builder.choices.among(kSteps);
+    const WeightedStep& drawn =
+        tries < 12 && !deck_.empty() ? kSteps[builder.choices.among(deck_)] : builder.choices.among(kSteps);
     if ((drawn.family & families) != 0 && drawn.step(builder, walk)) return true;
   }
   return false;

@@ -7,7 +7,14 @@ namespace axcheck {
 /// Draws steps with weights that were themselves drawn for the graph, so that each graph has its own mix of ops.
 class StepMix {
  public:
-  enum Family : uint8_t { elementwise = 1, along_axes = 2, view = 4, other = 8, carried = elementwise | along_axes | view, any = 15 };
+  enum Family : uint8_t {
+    elementwise = 1,
+    along_axes = 2,
+    view = 4,
+    other = 8,
+    carried = elementwise | along_axes | view,
+    any = 15
+  };
 
   explicit StepMix(Builder& builder);
   /// Takes one step from these families, if any fits.

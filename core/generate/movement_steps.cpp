@@ -76,7 +76,9 @@ bool permute_by(Builder& builder, Walk& walk, const Permutation& order) {
   return true;
 }
 
-bool permute(Builder& builder, Walk& walk) { return permute_by(builder, walk, builder.draw_permutation(builder.rank(walk.value))); }
+bool permute(Builder& builder, Walk& walk) {
+  return permute_by(builder, walk, builder.draw_permutation(builder.rank(walk.value)));
+}
 
 bool unpermute(Builder& builder, Walk& walk) {
   Choices& choices = builder.choices;
@@ -130,7 +132,8 @@ bool squeeze(Builder& builder, Walk& walk) {
   }
   if (op.axes.empty()) return false;
   choices.shuffle(op.axes);
-  if (!(choices.percent(25) ? reshape_to(builder, walk, target) : builder.advance(walk, all ? Squeeze{} : op))) return false;
+  if (!(choices.percent(25) ? reshape_to(builder, walk, target) : builder.advance(walk, all ? Squeeze{} : op)))
+    return false;
   walk.keys = keys;
   return true;
 }
@@ -177,9 +180,12 @@ bool reshape(Builder& builder, Walk& walk) {
       } else if (target.rank() > 1) {
         // Prefer neighbours that were neighbours before the permutes too.
         const Permutation places = sorting(keys).inverse();
-        const auto together = [&](int first) { return places.source_of({first}).index + 1 == places.source_of({first + 1}).index; };
+        const auto together = [&](int first) {
+          return places.source_of({first}).index + 1 == places.source_of({first + 1}).index;
+        };
         axis %= target.rank() - 1;
-        for (int tries = choices.percent(75) ? target.rank() : 0; tries > 0 && !together(axis); --tries) axis = (axis + 1) % (target.rank() - 1);
+        for (int tries = choices.percent(75) ? target.rank() : 0; tries > 0 && !together(axis); --tries)
+          axis = (axis + 1) % (target.rank() - 1);
         target[axis] = target[axis] * target[axis + 1];
         target.erase(target.begin() + axis + 1);
         keys.erase(keys.begin() + axis + 1);
@@ -253,9 +259,11 @@ bool split(Builder& builder, Walk& walk) {
   walk.value = pieces.back();
   if (choices.percent(35)) {
     const int along = even ? choices.below(shape.size()) : axis;
-    if (builder.advance(walk, Concat{builder.spell(along, shape.rank())}, pieces) && choices.percent(50)) reshape_to(builder, walk, shape);
+    if (builder.advance(walk, Concat{builder.spell(along, shape.rank())}, pieces) && choices.percent(50))
+      reshape_to(builder, walk, shape);
   } else if (even && choices.percent(50)) {
-    builder.advance(walk, Pointwise::named(builder.dtype(walk.value) == DType::boolean ? "xor" : "sub"), {pieces[0], pieces[1]});
+    builder.advance(walk, Pointwise::named(builder.dtype(walk.value) == DType::boolean ? "xor" : "sub"),
+                    {pieces[0], pieces[1]});
   }
   return true;
 }
@@ -265,12 +273,18 @@ bool pad(Builder& builder, Walk& walk) {
   Choices& choices = builder.choices;
   const Shape shape = builder.shape(walk.value);
   if (shape.empty()) return false;
-  Pad op{{}, shape.has_no_elements() || !shape.is_static() ? constant : choices.pick({constant, constant, constant, reflect, edge, wrap})};
+  Pad op{{},
+         shape.has_no_elements() || !shape.is_static()
+             ? constant
+             : choices.pick({constant, constant, constant, reflect, edge, wrap})};
   for (const int axis : draw_few_axes(builder, shape.rank())) {
     const int64_t extent = builder.hinted(shape[axis]);
-    const int64_t widest = op.mode == reflect ? std::min<int64_t>(extent - 1, 2) : op.mode == wrap ? std::min<int64_t>(extent, 2) : 2;
+    const int64_t widest = op.mode == reflect ? std::min<int64_t>(extent - 1, 2)
+                           : op.mode == wrap  ? std::min<int64_t>(extent, 2)
+                                              : 2;
     Pad::Margin margin{builder.spell(axis, shape.rank()), choices.between(0, widest), choices.between(0, widest)};
-    if (op.mode == constant && shape[axis].is_static() && extent > 1 && choices.percent(20)) (choices.percent(50) ? margin.before : margin.after) = -1;
+    if (op.mode == constant && shape[axis].is_static() && extent > 1 && choices.percent(20))
+      (choices.percent(50) ? margin.before : margin.after) = -1;
     op.margins.push_back(margin);
   }
   Values operands{walk.value};
@@ -311,7 +325,8 @@ bool identity(Builder& builder, Walk& walk) {
     case 3: return permute_by(builder, walk, Permutation::identity(shape.size()));
     case 4: return builder.advance(walk, Concat{axis});
     case 5: return builder.advance(walk, Expand{shape});
-    case 6: return builder.advance(walk, reverses && shape[index].is_static() ? Pad{{{axis, 1, -1}}} : Pad{{{axis, 0, 0}}});
+    case 6:
+      return builder.advance(walk, reverses && shape[index].is_static() ? Pad{{{axis, 1, -1}}} : Pad{{{axis, 0, 0}}});
     case 7: return builder.advance(walk, Slice{{{axis, 0, extent}}});  // all of it only at the hinted size
     default: return builder.advance(walk, reverses ? Slice{{{axis, -1, INT64_MIN, -1}}} : Slice{{{axis}}});
   }

@@ -50,7 +50,9 @@ void replace(const Path& path, Fill fill) {
   fs::rename(draft, target);
 }
 
-std::unexpected<Error> unknown_format(const Path& path) { return invalid("{}: a graph's file name ends in .onnx or .axg", path.string()); }
+std::unexpected<Error> unknown_format(const Path& path) {
+  return invalid("{}: a graph's file name ends in .onnx or .axg", path.string());
+}
 
 }  // namespace
 
@@ -102,7 +104,8 @@ bool is_graph_file(const Path& path) { return extension_of(path) == ".axg" || ex
 
 Result<Graph> decode_graph(std::string_view bytes, const Path& path) {
   if (!is_graph_file(path)) return unknown_format(path);
-  return within(path.string(), extension_of(path) == ".axg" ? parse_graph(bytes) : import_onnx(bytes, fs::absolute(path).parent_path()));
+  return within(path.string(), extension_of(path) == ".axg" ? parse_graph(bytes)
+                                                            : import_onnx(bytes, fs::absolute(path).parent_path()));
 }
 
 Result<std::string> encode_graph(const Graph& graph, const Path& path) {

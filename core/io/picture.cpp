@@ -23,11 +23,15 @@ struct Box {
   int row = 0;
   int centre = 0;
 
-  int width() const { return style.empty() ? 0 : static_cast<int>(std::max(heading.size(), detail.size())) * kCharWidth + kGap; }
+  int width() const {
+    return style.empty() ? 0 : static_cast<int>(std::max(heading.size(), detail.size())) * kCharWidth + kGap;
+  }
   int top() const { return kRowHeight * row + 2 * kGap; }
 };
 
-std::string shortened(std::string text) { return text.size() <= kLongestLine ? text : text.substr(0, kLongestLine - 3) + "..."; }
+std::string shortened(std::string text) {
+  return text.size() <= kLongestLine ? text : text.substr(0, kLongestLine - 3) + "...";
+}
 
 std::string_view style_of(const Op& op) {
   if (is_source(op)) return "source";
@@ -52,7 +56,10 @@ std::vector<Box> boxes_of(const Panel& panel) {
     boxes.push_back(std::move(box));
   }
   for (size_t i = 0; const Output& output : graph.outputs) {
-    boxes.push_back({shortened(output.name.empty() ? fmt::format("output {}", i) : output.name), format_as(graph.type(output.value)), "source", {output.value.node}});
+    boxes.push_back({shortened(output.name.empty() ? fmt::format("output {}", i) : output.name),
+                     format_as(graph.type(output.value)),
+                     "source",
+                     {output.value.node}});
     ++i;
   }
   std::vector<int> first_reader(boxes.size(), INT32_MAX);
@@ -90,7 +97,8 @@ int arrange(std::vector<Box>& boxes) {
   for (std::vector<Box*>& row : rows) {
     int width = 0;
     for (Box* box : row) {
-      for (const size_t source : box->sources) box->centre += boxes[source].centre / static_cast<int>(box->sources.size());
+      for (const size_t source : box->sources)
+        box->centre += boxes[source].centre / static_cast<int>(box->sources.size());
       if (box->sources.empty()) box->centre = INT32_MAX;
       width += box->width() + kGap;
     }
@@ -110,14 +118,15 @@ std::string draw_box(const Box& box, std::span<const Box> boxes) {
     const Box& source = boxes[box.sources[i]];
     const int x = box.centre + box.width() * (2 * i + 1 - count) / (2 * count);
     const int y = source.top() + kBoxHeight;
-    svg += fmt::format("<path d='M{0},{1} C{0},{2} {3},{2} {3},{4}{5}'/>\n", source.centre, y, (y + box.top()) / 2, x, box.top(),
-                       box.style.empty() ? fmt::format(" v{}", kBoxHeight) : "");
+    svg += fmt::format("<path d='M{0},{1} C{0},{2} {3},{2} {3},{4}{5}'/>\n", source.centre, y, (y + box.top()) / 2, x,
+                       box.top(), box.style.empty() ? fmt::format(" v{}", kBoxHeight) : "");
   }
   if (box.style.empty()) return svg;
-  return svg + fmt::format("<rect class='{0}' x='{1}' y='{2}' width='{3}' height='{4}' rx='6'/>\n"
-                           "<text x='{5}' y='{6}'>{7}</text><text class='type' x='{5}' y='{8}'>{9}</text>\n",
-                           box.style, box.centre - box.width() / 2, box.top(), box.width(), kBoxHeight, box.centre, box.top() + 18,
-                           xml_text(box.heading), box.top() + 34, xml_text(box.detail));
+  return svg + fmt::format(
+                   "<rect class='{0}' x='{1}' y='{2}' width='{3}' height='{4}' rx='6'/>\n"
+                   "<text x='{5}' y='{6}'>{7}</text><text class='type' x='{5}' y='{8}'>{9}</text>\n",
+                   box.style, box.centre - box.width() / 2, box.top(), box.width(), kBoxHeight, box.centre,
+                   box.top() + 18, xml_text(box.heading), box.top() + 34, xml_text(box.detail));
 }
 
 }  // namespace
@@ -131,7 +140,8 @@ std::string draw_svg(std::span<const Panel> panels) {
     route_edges(boxes);
     const std::string title = shortened(panel.title);
     const int panel_width = std::max(arrange(boxes), static_cast<int>(title.size()) * kCharWidth) + kGap;
-    body += fmt::format("<g transform='translate({})'><text class='title' y='{}'>{}</text>\n", width + panel_width / 2, kGap, xml_text(title));
+    body += fmt::format("<g transform='translate({})'><text class='title' y='{}'>{}</text>\n", width + panel_width / 2,
+                        kGap, xml_text(title));
     for (const Box& box : boxes) {
       body += draw_box(box, boxes);
       height = std::max(height, box.top() + kBoxHeight + kGap);
@@ -142,7 +152,8 @@ std::string draw_svg(std::span<const Panel> panels) {
   return fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}'>\n<style>"
       "text{{font:13px monospace;text-anchor:middle}} .type{{fill:#555}} .title{{font-weight:bold}} "
-      "path{{fill:none;stroke:#666}} g rect{{stroke:#666}} .source{{fill:#fff}} .moves{{fill:#ffe0a3}} .view{{fill:#e3f1dd}} "
+      "path{{fill:none;stroke:#666}} g rect{{stroke:#666}} .source{{fill:#fff}} .moves{{fill:#ffe0a3}} "
+      ".view{{fill:#e3f1dd}} "
       ".computes{{fill:#dbe9f8}} .opaque{{fill:#e4e4e4}} g .fault{{fill:#ffd0d0;stroke:#c00;stroke-width:3}}"
       "</style>\n<rect width='100%' height='100%' fill='#fff'/>\n{2}</svg>\n",
       width, height, body);

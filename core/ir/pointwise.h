@@ -17,11 +17,11 @@ struct PointwiseFunction {
   enum Trait : uint8_t {
     commutative = 1,
     yields_bool = 2,
-    selects = 4,        ///< the first operand is a boolean that picks one of the others
-    logical = 8,        ///< takes booleans only
-    any_type = 16,      ///< takes booleans too
+    selects = 4,         ///< the first operand is a boolean that picks one of the others
+    logical = 8,         ///< takes booleans only
+    any_type = 16,       ///< takes booleans too
     scalar_bounds = 32,  ///< the operands after the first are scalars
-    steps = 64,  ///< constant between jumps
+    steps = 64,          ///< constant between jumps
   };
   struct Parameter {
     std::string_view name;

@@ -128,7 +128,8 @@ std::optional<Permutation> order_across_reshape(const Shape& from, const Permuta
       const int source = order.source_of({position}).index;
       if (previous >= 0 && from[position] == 1) continue;
       if (previous < 0 && group.to_count > 0) place = source;
-      if (previous >= 0 && (source < previous || !Shape(stored.begin() + previous + 1, stored.begin() + source).is_all_ones())) {
+      if (previous >= 0 &&
+          (source < previous || !Shape(stored.begin() + previous + 1, stored.begin() + source).is_all_ones())) {
         return std::nullopt;
       }
       previous = source;

@@ -15,7 +15,8 @@ bool is_data_operand(const Op& op, size_t operand) {
 }
 
 bool ignores_axes(const Site& site) {
-  return is<Pointwise, Cast>(site.node.op) || (is<Quantize, Dequantize>(site.node.op) && !is_per_axis(*site.operands[1]));
+  return is<Pointwise, Cast>(site.node.op) ||
+         (is<Quantize, Dequantize>(site.node.op) && !is_per_axis(*site.operands[1]));
 }
 
 /// The positions that a squeeze or a reduction takes out of its operand.

@@ -66,10 +66,12 @@ class Exporter {
   Result<std::string> run() {
     choose_names();
     for (const NodeId id : graph_.inputs()) AX_TRY(write_node(id));
-    for (NodeId id = 0; id < graph_.nodes.size(); ++id) AX_TRY(within(fmt::format("node '{}'", name_of(graph_, id)), write_node(id)));
+    for (NodeId id = 0; id < graph_.nodes.size(); ++id)
+      AX_TRY(within(fmt::format("node '{}'", name_of(graph_, id)), write_node(id)));
     for (size_t i = 0; i < graph_.outputs.size(); ++i) {
       const Value value = graph_.outputs[i].value;
-      if (defined_.insert(output_names_[i]).second) writer_.add("Identity", {name(value)}).set_output(0, output_names_[i]);
+      if (defined_.insert(output_names_[i]).second)
+        writer_.add("Identity", {name(value)}).set_output(0, output_names_[i]);
       describe(output_names_[i], graph_.type(value), *proto_.add_output());
     }
     keep_declarations();
@@ -84,7 +86,8 @@ class Exporter {
   void choose_names() {
     names_.resize(graph_.nodes.size());
     const auto claim = [&](Value value, const std::string& wanted) {
-      if (name(value).empty() && !wanted.empty() && owners_.emplace(wanted, value).second) names_[value.node][value.result] = wanted;
+      if (name(value).empty() && !wanted.empty() && owners_.emplace(wanted, value).second)
+        names_[value.node][value.result] = wanted;
     };
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
       names_[id].resize(graph_.nodes[id].results.size());
@@ -101,7 +104,8 @@ class Exporter {
       const Node& node = graph_.nodes[id];
       for (uint32_t result = 0; result < node.results.size(); ++result) {
         if (node.label && result < node.label->results.size()) claim({id, result}, node.label->results[result]);
-        if (name({id, result}).empty()) claim({id, result}, writer_.fresh_name(fmt::format("{}{}", is<Constant>(node.op) ? 'c' : 'v', id)));
+        if (name({id, result}).empty())
+          claim({id, result}, writer_.fresh_name(fmt::format("{}{}", is<Constant>(node.op) ? 'c' : 'v', id)));
       }
     }
   }
@@ -119,7 +123,9 @@ class Exporter {
       info.clear_type();
     }
     info.set_name(value_name);
-    write_type(type, [&](const Extent& extent) { return is_worth_naming(extent) ? std::string(*extent.name()) : ""; }, *info.mutable_type());
+    write_type(
+        type, [&](const Extent& extent) { return is_worth_naming(extent) ? std::string(*extent.name()) : ""; },
+        *info.mutable_type());
   }
 
   /// An unnamed extent stays unnamed, unless that would hide that two inputs share it.
@@ -142,7 +148,8 @@ class Exporter {
 
   Status write_initializer(const std::string& value_name, const Tensor& data) {
     onnx::TensorProto& initializer = *proto_.add_initializer();
-    if (source_ != nullptr && source_->initializers.contains(value_name)) initializer = *source_->initializers.at(value_name).proto;
+    if (source_ != nullptr && source_->initializers.contains(value_name))
+      initializer = *source_->initializers.at(value_name).proto;
     initializer.set_name(value_name);
     return write_tensor(data, initializer);
   }
@@ -181,7 +188,8 @@ class Exporter {
     }
     for (uint32_t result = 0; result < node.results.size(); ++result) {
       if (proto != nullptr && result == proto->output_size()) proto->add_output("?");
-      if (proto != nullptr && proto->output(static_cast<int>(result)).empty()) continue;  // an optional output, left out
+      if (proto != nullptr && proto->output(static_cast<int>(result)).empty())
+        continue;  // an optional output, left out
       if (proto != nullptr) proto->set_output(static_cast<int>(result), name({id, result}));
       defined_.insert(name({id, result}));
       writer_.offer_extents(name({id, result}), node.results[result].shape);
@@ -201,7 +209,9 @@ class Exporter {
     const Node& node = graph_.nodes[id];
     const SourceNode* spelling = spelling_of(node);
     const bool as_spelled = spelling != nullptr && source_ != nullptr && spelling->op == node.op;
-    onnx::NodeProto proto = as_spelled ? *spelling->proto : AX_TRY(revive(*node.as<Opaque>(), operands.size(), node.results.size(), model_));
+    onnx::NodeProto proto = as_spelled
+                                ? *spelling->proto
+                                : AX_TRY(revive(*node.as<Opaque>(), operands.size(), node.results.size(), model_));
     if (operand_names(proto).size() != operands.size() || proto.output_size() != node.results.size()) {
       return invalid("its body has other numbers of operands or results");
     }
@@ -213,8 +223,10 @@ class Exporter {
     // Nothing else may say what a custom op gives.
     for (uint32_t result = 0; source_ == nullptr && result < node.results.size(); ++result) {
       const std::string& value_name = name({id, result});
-      const bool needed = node.results[result].dtype != DType::unknown && !std::ranges::contains(output_names_, value_name);
-      if (needed && !proto.output(static_cast<int>(result)).empty()) describe(value_name, node.results[result], *proto_.add_value_info());
+      const bool needed =
+          node.results[result].dtype != DType::unknown && !std::ranges::contains(output_names_, value_name);
+      if (needed && !proto.output(static_cast<int>(result)).empty())
+        describe(value_name, node.results[result], *proto_.add_value_info());
     }
     return &(*proto_.add_node() = std::move(proto));
   }
@@ -239,14 +251,17 @@ class Exporter {
     if (--budget < 0) return false;
     const auto owner = owners_.find(value_name);
     if (owner == owners_.end() && defined_.contains(value_name)) return true;
-    const bool only_measured = reader.op_type() == "Shape" || reader.op_type() == "Size" || (reader.op_type() == "CastLike" && slot == 1);
+    const bool only_measured =
+        reader.op_type() == "Shape" || reader.op_type() == "Size" || (reader.op_type() == "CastLike" && slot == 1);
     if (owner != owners_.end()) {
       if (name(owner->second) != value_name || !is_as_imported(value_name, graph_.type(owner->second))) return false;
       if (only_measured && defined_.contains(value_name)) return true;
       const Node& node = graph_.producer(owner->second);
       const auto initializer = source_->initializers.find(value_name);
-      const bool same = initializer != source_->initializers.end() ? node.op == Op(Constant{initializer->second.data}) : is_untouched(node);
-      if (!same || !is_source(node.op) || (written_[owner->second.node] && !defined_.contains(value_name))) return false;
+      const bool same = initializer != source_->initializers.end() ? node.op == Op(Constant{initializer->second.data})
+                                                                   : is_untouched(node);
+      if (!same || !is_source(node.op) || (written_[owner->second.node] && !defined_.contains(value_name)))
+        return false;
     } else if (!source_->resolved.contains(value_name)) {
       return false;
     } else if (const auto producer = source_->producers.find(value_name); producer != source_->producers.end()) {
@@ -263,7 +278,8 @@ class Exporter {
   Status restore(const std::string& value_name) {
     if (const auto owner = owners_.find(value_name); owner != owners_.end()) return write_node(owner->second.node);
     if (!defined_.insert(value_name).second) return {};
-    if (source_->initializers.contains(value_name)) return write_initializer(value_name, *source_->initializers.at(value_name).data);
+    if (source_->initializers.contains(value_name))
+      return write_initializer(value_name, *source_->initializers.at(value_name).data);
     const onnx::NodeProto& producer = *proto_.add_node() = *source_->producers.at(value_name);
     defined_.insert(producer.output().begin(), producer.output().end());
     return {};

@@ -17,23 +17,28 @@ std::string describe(const onnx::NodeProto& node) {
 
 Status parse_model(std::string_view bytes, onnx::ModelProto& model) {
   if (bytes.empty()) return invalid("the file is empty");
-  if (bytes.starts_with("version https://git-lfs")) return invalid("this is a Git LFS pointer, not a model; run `git lfs pull`");
-  if (!model.ParseFromString(bytes)) return invalid("cannot parse it as an ONNX model: it is truncated, damaged or of another format");
+  if (bytes.starts_with("version https://git-lfs"))
+    return invalid("this is a Git LFS pointer, not a model; run `git lfs pull`");
+  if (!model.ParseFromString(bytes))
+    return invalid("cannot parse it as an ONNX model: it is truncated, damaged or of another format");
   if (!model.has_graph()) return invalid("the model has no graph; the file may be truncated");
   if (model.opset_import_size() == 0) return invalid("the model names no opset; the file may be truncated");
   return {};
 }
 
 Result<int> standard_opset(const onnx::ModelProto& model) {
-  const auto found = std::ranges::find_if(model.opset_import(), [](const auto& opset) { return is_standard_domain(opset.domain()); });
+  const auto found =
+      std::ranges::find_if(model.opset_import(), [](const auto& opset) { return is_standard_domain(opset.domain()); });
   if (found == model.opset_import().end()) return Graph::kDefaultOpset;
   if (found->version() >= kOldestOpset && found->version() <= newest_opset()) return static_cast<int>(found->version());
-  return invalid("opset {} is not supported; convert the model to one from {} to {} with onnx.version_converter", found->version(),
-                 kOldestOpset, newest_opset());
+  return invalid("opset {} is not supported; convert the model to one from {} to {} with onnx.version_converter",
+                 found->version(), kOldestOpset, newest_opset());
 }
 
 Status load_external_data(onnx::GraphProto& graph, const std::filesystem::path& directory) {
-  const auto load = [&](onnx::TensorProto& tensor) { return within(fmt::format("tensor '{}'", tensor.name()), axcheck::load_external_data(tensor, directory)); };
+  const auto load = [&](onnx::TensorProto& tensor) {
+    return within(fmt::format("tensor '{}'", tensor.name()), axcheck::load_external_data(tensor, directory));
+  };
   for (onnx::TensorProto& initializer : *graph.mutable_initializer()) AX_TRY(load(initializer));
   for (onnx::NodeProto& node : *graph.mutable_node()) {
     for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
@@ -53,7 +58,8 @@ Result<Tensor> constant_data(const onnx::NodeProto& node) {
     proto = value.t();
   } else if (value.name().starts_with("value_float")) {
     proto.set_data_type(onnx::TensorProto::FLOAT);
-    value.name().ends_with('s') ? proto.mutable_float_data()->CopyFrom(value.floats()) : proto.add_float_data(value.f());
+    value.name().ends_with('s') ? proto.mutable_float_data()->CopyFrom(value.floats())
+                                : proto.add_float_data(value.f());
   } else if (value.name().starts_with("value_int")) {
     proto.set_data_type(onnx::TensorProto::INT64);
     value.name().ends_with('s') ? proto.mutable_int64_data()->CopyFrom(value.ints()) : proto.add_int64_data(value.i());
@@ -97,17 +103,20 @@ class Importer {
 
   void resolve(const std::string& name, ShapeValue value) {
     source_->resolved.insert(name);
-    if (!value.data || (value.data->type().is_modelled() && value.data->size() <= kLargestShapeValue)) known_.emplace(name, std::move(value));
+    if (!value.data || (value.data->type().is_modelled() && value.data->size() <= kLargestShapeValue))
+      known_.emplace(name, std::move(value));
   }
 
   Status read_sources(onnx::GraphProto& proto) {
     for (onnx::TensorProto& initializer : *proto.mutable_initializer()) {
       Tensor data = AX_TRY(within(fmt::format("initializer '{}'", initializer.name()), take_tensor(initializer)));
-      if (initializer.name().empty() || !source_->initializers.try_emplace(initializer.name(), &initializer, std::move(data)).second) {
+      if (initializer.name().empty() ||
+          !source_->initializers.try_emplace(initializer.name(), &initializer, std::move(data)).second) {
         return invalid("initializer '{}' has no name of its own", initializer.name());
       }
     }
-    for (const onnx::ValueInfoProto& input : proto.input()) AX_TRY(within(fmt::format("input '{}'", input.name()), read_input(input)));
+    for (const onnx::ValueInfoProto& input : proto.input())
+      AX_TRY(within(fmt::format("input '{}'", input.name()), read_input(input)));
     input_symbols_ = input_symbols(graph_);
     for (const onnx::TensorProto& initializer : proto.initializer()) {
       if (values_.contains(initializer.name())) continue;
@@ -154,7 +163,8 @@ class Importer {
         pending.pop_back();
         if (values_.contains(name)) continue;
         const auto producer = source_->producers.find(name);
-        if (producer == source_->producers.end()) return invalid("{}: input '{}' is not defined", describe(*node), name);
+        if (producer == source_->producers.end())
+          return invalid("{}: input '{}' is not defined", describe(*node), name);
         if (const auto [entry, added] = placed.emplace(producer->second, false); added) {
           path.emplace_back(producer->second, operand_names(*producer->second));
         } else if (!entry->second) {
@@ -191,13 +201,15 @@ class Importer {
     if (!modelled && !modelled.error().unmodelled) return modelled;
     if (!modelled) {
       node = AX_TRY(read_opaque(proto));
-      if (std::optional<ShapeValue> value = standard ? read_shape_op(proto, inputs) : std::nullopt) results.push_back(std::move(*value));
+      if (std::optional<ShapeValue> value = standard ? read_shape_op(proto, inputs) : std::nullopt)
+        results.push_back(std::move(*value));
     }
     if (results.size() == 1 && results[0].from_shape) replace_with_source(node, results[0]);
     if (is_source(node.op)) spelling->slots.clear();
     spelling->op = node.op;
     for (const Value input : node.inputs) spelling->operands.push_back(graph_.type(input));
-    node.label = std::make_shared<Label>(proto.name(), std::vector(proto.output().begin(), proto.output().end()), spelling);
+    node.label =
+        std::make_shared<Label>(proto.name(), std::vector(proto.output().begin(), proto.output().end()), spelling);
 
     const NodeId id = graph_.append(std::move(node)).node;
     for (uint32_t i = 0; i < proto.output_size(); ++i) AX_TRY(define(proto.output(i), {id, i}));
@@ -205,8 +217,8 @@ class Importer {
     return {};
   }
 
-  Status read_modelled(const onnx::NodeProto& proto, std::span<const KnownInput> inputs, Node& node, std::vector<int>& slots,
-                       std::vector<ShapeValue>& results) const {
+  Status read_modelled(const onnx::NodeProto& proto, std::span<const KnownInput> inputs, Node& node,
+                       std::vector<int>& slots, std::vector<ShapeValue>& results) const {
     if (proto.op_type() == "Constant") {
       const Shared<Tensor> data = AX_TRY(constant_data(proto));
       node = {Constant{data}, {}, {data->type()}};
@@ -222,9 +234,13 @@ class Importer {
       operands.push_back(inputs[slot].value);
     }
     AX_TRY(infer(node.op, graph_.types(node.inputs), Dialect::onnx, node.results));
-    if (node.results.size() != proto.output_size()) return invalid("it has {} outputs, not {}", proto.output_size(), node.results.size());
-    const auto is_small = [](const Type& type) { return type.shape.is_static() && type.shape.elements() <= kLargestShapeValue; };
-    if (!std::ranges::contains(operands, nullptr) && std::ranges::all_of(node.results, is_small)) results = apply_to_shape_values(node.op, operands);
+    if (node.results.size() != proto.output_size())
+      return invalid("it has {} outputs, not {}", proto.output_size(), node.results.size());
+    const auto is_small = [](const Type& type) {
+      return type.shape.is_static() && type.shape.elements() <= kLargestShapeValue;
+    };
+    if (!std::ranges::contains(operands, nullptr) && std::ranges::all_of(node.results, is_small))
+      results = apply_to_shape_values(node.op, operands);
     return {};
   }
 
@@ -248,9 +264,13 @@ class Importer {
     const Type& type = value.symbolic.type;
     const std::optional<std::vector<Extent>> extents = value.extents();
     if (!extents || extents->size() > kMaxRank || type.dtype != DType::i64 || type.rank() > 1) return;
-    const auto is_own = [&](const Extent& factor) { return factor.name() && std::ranges::contains(input_symbols_, *factor.name()); };
+    const auto is_own = [&](const Extent& factor) {
+      return factor.name() && std::ranges::contains(input_symbols_, *factor.name());
+    };
     for (const Extent& extent : *extents) {
-      if (!std::ranges::all_of(extent.monomials(), [&](const auto& term) { return std::ranges::all_of(term.factors, is_own); })) return;
+      if (!std::ranges::all_of(extent.monomials(),
+                               [&](const auto& term) { return std::ranges::all_of(term.factors, is_own); }))
+        return;
     }
     node = {Extents{Shape(extents->begin(), extents->end()), type.rank() == 0}, {}, {type}};
   }
@@ -260,7 +280,8 @@ class Importer {
     const size_t output_count = graph_.outputs.size();
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
       const auto& label = graph_.nodes[id].label;
-      if (label && std::ranges::none_of(label->results, [&](const std::string& name) { return read_.contains(name); })) graph_.outputs.push_back({{id}});
+      if (label && std::ranges::none_of(label->results, [&](const std::string& name) { return read_.contains(name); }))
+        graph_.outputs.push_back({{id}});
     }
     std::vector<bool> needed = live_nodes(graph_);
     graph_.outputs.resize(output_count);

@@ -24,7 +24,9 @@ std::string text_of(const google::protobuf::Message& message) {
 
 Status parse_text(const std::string& text, google::protobuf::Message& message) {
   struct Errors : google::protobuf::io::ErrorCollector {
-    void RecordError(int /*line*/, int /*column*/, absl::string_view problem) override { first = first.empty() ? problem : first; }
+    void RecordError(int /*line*/, int /*column*/, absl::string_view problem) override {
+      first = first.empty() ? problem : first;
+    }
     std::string first;
   } errors;
   google::protobuf::TextFormat::Parser parser;
@@ -82,7 +84,8 @@ int OpaqueReader::version_of(const std::string& domain) const {
 }
 
 const onnx::OpSchema* OpaqueReader::schema_of(const onnx::NodeProto& node) const {
-  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(node.op_type(), version_of(node.domain()), plain_domain(node.domain()));
+  const onnx::OpSchema* schema =
+      onnx::OpSchemaRegistry::Schema(node.op_type(), version_of(node.domain()), plain_domain(node.domain()));
   return schema != nullptr && !schema->Deprecated() ? schema : nullptr;
 }
 
@@ -90,7 +93,8 @@ std::vector<const onnx::FunctionProto*> OpaqueReader::functions_called_by(const 
   std::vector<const onnx::FunctionProto*> called;
   const auto note_calls = [&](const onnx::NodeProto& caller) {
     for (const onnx::FunctionProto& function : model_.functions()) {
-      const bool matches = function.name() == caller.op_type() && function.domain() == caller.domain() && function.overload() == caller.overload();
+      const bool matches = function.name() == caller.op_type() && function.domain() == caller.domain() &&
+                           function.overload() == caller.overload();
       if (matches && !std::ranges::contains(called, &function)) called.push_back(&function);
     }
   };
@@ -109,7 +113,8 @@ Opaque OpaqueReader::identify(const onnx::NodeProto& node) {
 
   const auto note_randomness = [&](const onnx::NodeProto& inner) {
     const onnx::OpSchema* inner_schema = has_subgraphs(inner) ? nullptr : schema_of(inner);
-    op.random = op.random || (inner_schema != nullptr && inner_schema->GetNodeDeterminism() == onnx::OpSchema::NodeDeterminism::NonDeterministic);
+    op.random = op.random || (inner_schema != nullptr &&
+                              inner_schema->GetNodeDeterminism() == onnx::OpSchema::NodeDeterminism::NonDeterministic);
   };
   for_each_nested_node(node, note_randomness);
   for (const onnx::FunctionProto* function : functions) {
@@ -125,7 +130,8 @@ Opaque OpaqueReader::identify(const onnx::NodeProto& node) {
   }
   number_values(body);
   if (!has_subgraphs(node)) {  // the order of subgraphs decides the order of captures
-    std::sort(body.mutable_attribute()->begin(), body.mutable_attribute()->end(), [](const auto& a, const auto& b) { return a.name() < b.name(); });
+    std::sort(body.mutable_attribute()->begin(), body.mutable_attribute()->end(),
+              [](const auto& a, const auto& b) { return a.name() < b.name(); });
   }
   op.body = text_of(body);
 
@@ -143,7 +149,8 @@ Opaque OpaqueReader::identify(const onnx::NodeProto& node) {
   return op;
 }
 
-Result<Types> OpaqueReader::infer(const onnx::NodeProto& node, std::span<const KnownInput> operands, std::span<const std::string> input_symbols) {
+Result<Types> OpaqueReader::infer(const onnx::NodeProto& node, std::span<const KnownInput> operands,
+                                  std::span<const std::string> input_symbols) {
   onnx::ModelProto model;
   model.set_ir_version(model_.ir_version());
   *model.mutable_opset_import() = model_.opset_import();
@@ -166,8 +173,11 @@ Result<Types> OpaqueReader::infer(const onnx::NodeProto& node, std::span<const K
     }
     onnx::ValueInfoProto& input = *graph.add_input();
     input.set_name(name);
-    if (const auto other = other_types_.find(names[i]); other != other_types_.end()) *input.mutable_type() = other->second;
-    if (const auto declared = declared_.find(names[i]); declared != declared_.end() && !declared->second->has_tensor_type()) *input.mutable_type() = *declared->second;
+    if (const auto other = other_types_.find(names[i]); other != other_types_.end())
+      *input.mutable_type() = other->second;
+    if (const auto declared = declared_.find(names[i]);
+        declared != declared_.end() && !declared->second->has_tensor_type())
+      *input.mutable_type() = *declared->second;
     write_type(*operands[i].type, name_of, *input.mutable_type());
     if (const auto known = value != nullptr ? value->extents() : std::nullopt; known && known->size() <= kMaxRank) {
       onnx::TypeProto as_shape;
@@ -176,7 +186,8 @@ Result<Types> OpaqueReader::infer(const onnx::NodeProto& node, std::span<const K
     }
   }
   try {
-    onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(), onnx::ShapeInferenceOptions(false, 0, true), &shape_data);
+    onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(),
+                                       onnx::ShapeInferenceOptions(false, 0, true), &shape_data);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): what was not inferred stays unknown
   }
 
@@ -184,19 +195,24 @@ Result<Types> OpaqueReader::infer(const onnx::NodeProto& node, std::span<const K
   Types results;
   for (int i = 0; i < node.output_size(); ++i) {
     const std::string& name = node.output(i);
-    const auto inferred = std::ranges::find(graph.value_info(), fmt::format("%{}", i), [](const auto& info) { return info.name(); });
+    const auto inferred =
+        std::ranges::find(graph.value_info(), fmt::format("%{}", i), [](const auto& info) { return info.name(); });
     const auto declared = declared_.find(name);
-    const onnx::TypeProto* type = inferred != graph.value_info().end() ? &inferred->type() : &onnx::TypeProto::default_instance();
+    const onnx::TypeProto* type =
+        inferred != graph.value_info().end() ? &inferred->type() : &onnx::TypeProto::default_instance();
     if (inferred != graph.value_info().end() && !type->has_tensor_type()) other_types_[name] = *type;
     const bool from_declaration = declared != declared_.end() && !type->tensor_type().has_shape();
-    results.push_back(read_type(from_declaration ? *declared->second : *type, [&](const auto& dimension, int axis) -> Extent {
-      if (!from_declaration || !has_inference) {
-        if (dimension.has_dim_value() && dimension.dim_value() >= 0) return dimension.dim_value();
-        if (std::optional<Extent> known = extents.find(dimension.dim_param())) return *known;
-        if (from_declaration && std::ranges::contains(input_symbols, dimension.dim_param())) return Extent::symbol(dimension.dim_param());
-      }
-      return Extent::symbol(fmt::format("{}{}.{}", kUnnamed, name.empty() ? fmt::format("{}#{}", node.output(0), i) : name, axis));
-    }));
+    results.push_back(
+        read_type(from_declaration ? *declared->second : *type, [&](const auto& dimension, int axis) -> Extent {
+          if (!from_declaration || !has_inference) {
+            if (dimension.has_dim_value() && dimension.dim_value() >= 0) return dimension.dim_value();
+            if (std::optional<Extent> known = extents.find(dimension.dim_param())) return *known;
+            if (from_declaration && std::ranges::contains(input_symbols, dimension.dim_param()))
+              return Extent::symbol(dimension.dim_param());
+          }
+          return Extent::symbol(
+              fmt::format("{}{}.{}", kUnnamed, name.empty() ? fmt::format("{}#{}", node.output(0), i) : name, axis));
+        }));
     if (const Status fits = check_size(results.back().shape); !fits) {
       if (!fits.error().unmodelled) return std::unexpected(fits.error());
       results.back() = {results.back().dtype, {}, false};
@@ -227,7 +243,8 @@ Result<onnx::NodeProto> revive(const Opaque& op, size_t operands, size_t results
   }
   for (const onnx::FunctionProto& function : library.functions()) {
     const auto same = [&](const auto& other) {
-      return other.name() == function.name() && other.domain() == function.domain() && other.overload() == function.overload();
+      return other.name() == function.name() && other.domain() == function.domain() &&
+             other.overload() == function.overload();
     };
     if (std::ranges::none_of(model.functions(), same)) *model.add_functions() = function;
   }

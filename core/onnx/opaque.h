@@ -19,7 +19,8 @@ class OpaqueReader {
 
   /// The types of the node's results by ONNX's own inference. `operands` are its inputs, less those left out, and then
   /// its captures. Extents that cannot be inferred become new symbols.
-  Result<Types> infer(const onnx::NodeProto& node, std::span<const KnownInput> operands, std::span<const std::string> input_symbols);
+  Result<Types> infer(const onnx::NodeProto& node, std::span<const KnownInput> operands,
+                      std::span<const std::string> input_symbols);
 
   /// Records what the model says of a value. Declarations go stale, so they only fill gaps.
   void declare(const onnx::ValueInfoProto& value) { declared_[value.name()] = &value.type(); }

@@ -41,7 +41,8 @@ class OpReader {
     if (type == "QuantizeLinear" || type == "DequantizeLinear") return on_all(AX_TRY(quantization()));
     if (type == "Softmax" || type == "LogSoftmax") return on_all(Softmax{attribute("axis", -1), type == "LogSoftmax"});
     if (type == "MatMul") return on_all(MatMul{});
-    if (type == "Clip" && !(has(1) && has(2))) return on_all(Pointwise::named(has(1) ? "maximum" : has(2) ? "minimum" : "identity"));
+    if (type == "Clip" && !(has(1) && has(2)))
+      return on_all(Pointwise::named(has(1) ? "maximum" : has(2) ? "minimum" : "identity"));
     if (const auto* kind = std::ranges::find(kReductionTypes, type); kind != kReductionTypes.end()) {
       return on_first(reduce(static_cast<Reduce::Kind>(kind - kReductionTypes.begin())));
     }
@@ -80,13 +81,16 @@ class OpReader {
   /// A shape may use the graph's own symbols, and those in the operand's shape. Any other would tie this node to one
   /// that it does not read.
   Result<Shape> shape(size_t slot) const {
-    const std::optional<std::vector<Extent>> extents = inputs_[slot].value != nullptr ? inputs_[slot].value->extents() : std::nullopt;
+    const std::optional<std::vector<Extent>> extents =
+        inputs_[slot].value != nullptr ? inputs_[slot].value->extents() : std::nullopt;
     if (!extents) return unmodelled("the shape is only known at run time");
     std::vector<std::string> allowed(input_symbols_.begin(), input_symbols_.end());
-    for (const Extent& extent : data_shape()) extent.for_each_symbol([&](const std::string& symbol) { allowed.push_back(symbol); });
+    for (const Extent& extent : data_shape())
+      extent.for_each_symbol([&](const std::string& symbol) { allowed.push_back(symbol); });
     bool foreign = false;
     for (const Extent& extent : *extents) {
-      extent.for_each_symbol([&](const std::string& symbol) { foreign = foreign || !std::ranges::contains(allowed, symbol); });
+      extent.for_each_symbol(
+          [&](const std::string& symbol) { foreign = foreign || !std::ranges::contains(allowed, symbol); });
     }
     if (foreign) return unmodelled("the shape depends on data");
     return per_axis<Shape>(*extents);
@@ -96,7 +100,8 @@ class OpReader {
     const onnx::AttributeProto* order = find_attribute(node_, "perm");
     if (order == nullptr) return Permute{};
     if (order->ints_size() != data_shape().rank()) {
-      return invalid("invalid permutation {}: the operand has {} axes", Integers(order->ints().begin(), order->ints().end()), data_shape().rank());
+      return invalid("invalid permutation {}: the operand has {} axes",
+                     Integers(order->ints().begin(), order->ints().end()), data_shape().rank());
     }
     return Permute{AX_TRY(per_axis<Spelled>(order->ints()))};
   }
@@ -107,7 +112,8 @@ class OpReader {
     const Shape& from = data_shape();
     const int64_t spelled = attribute("axis", 1);
     const int axis = spelled == from.rank() ? from.rank() : AX_TRY(normalize_axis(spelled, from.rank())).index;
-    const Shape target{Shape(from.begin(), from.begin() + axis).elements(), Shape(from.begin() + axis, from.end()).elements()};
+    const Shape target{Shape(from.begin(), from.begin() + axis).elements(),
+                       Shape(from.begin() + axis, from.end()).elements()};
     return Reshape{target, target.has_no_elements()};
   }
 
@@ -122,14 +128,16 @@ class OpReader {
     const Integers ends = AX_TRY(integers(2));
     const Integers listed = AX_TRY(integers(3));
     const Integers steps = AX_TRY(integers(4));
-    if (ends.size() != starts.size() || (has(3) && listed.size() != starts.size()) || (has(4) && steps.size() != starts.size())) {
+    if (ends.size() != starts.size() || (has(3) && listed.size() != starts.size()) ||
+        (has(4) && steps.size() != starts.size())) {
       return invalid("starts, ends, axes and steps differ in length");
     }
     Slice op;
     for (size_t i = 0; i < starts.size(); ++i) {
       op.ranges.push_back({has(3) ? listed[i] : static_cast<int64_t>(i), starts[i], ends[i], has(4) ? steps[i] : 1});
       // The specification makes this slice empty, while ONNX Runtime runs it to the front.
-      if (op.ranges.back().step < 0 && (ends[i] == INT32_MAX || ends[i] == INT64_MAX)) return unmodelled("runtimes disagree on this end");
+      if (op.ranges.back().step < 0 && (ends[i] == INT32_MAX || ends[i] == INT64_MAX))
+        return unmodelled("runtimes disagree on this end");
     }
     return op;
   }
@@ -146,7 +154,8 @@ class OpReader {
     if (!extent.is_static()) return unmodelled("the axis is symbolic");
     if (attribute("num_outputs", count) != count) return invalid("num_outputs is not the number of outputs");
     op.sizes.assign(count, (extent.value() + count - 1) / count);
-    if (find_attribute(node_, "num_outputs") != nullptr) op.sizes.back() = extent.value() - op.sizes.front() * (count - 1);
+    if (find_attribute(node_, "num_outputs") != nullptr)
+      op.sizes.back() = extent.value() - op.sizes.front() * (count - 1);
     return op;
   }
 
@@ -156,7 +165,8 @@ class OpReader {
     if (pads.size() != 2 * listed.size()) return invalid("there are {} pads for {} axes", pads.size(), listed.size());
     Pad op;
     for (size_t i = 0; i < listed.size(); ++i) {
-      if (pads[i] != 0 || pads[i + listed.size()] != 0) op.margins.push_back({listed[i], pads[i], pads[i + listed.size()]});
+      if (pads[i] != 0 || pads[i + listed.size()] != 0)
+        op.margins.push_back({listed[i], pads[i], pads[i + listed.size()]});
     }
     if (const onnx::AttributeProto* mode = find_attribute(node_, "mode")) {
       const auto* found = std::ranges::find(Pad::kModes, mode->s());
@@ -167,17 +177,25 @@ class OpReader {
   }
 
   Result<Op> quantization() const {
-    if (attribute("block_size", 0) != 0 || attribute("precision", 0) != 0) return unmodelled("blocks and precisions are not modelled");
+    if (attribute("block_size", 0) != 0 || attribute("precision", 0) != 0)
+      return unmodelled("blocks and precisions are not modelled");
     const DType declared = dtype_numbered(attribute("output_dtype", 0)).value_or(DType::unknown);
     if (node_.op_type() == "QuantizeLinear") {
-      return Quantize{attribute("axis", 1), has(2) ? inputs_[2].type->dtype : declared != DType::unknown ? declared : DType::u8};
+      return Quantize{attribute("axis", 1), has(2)                       ? inputs_[2].type->dtype
+                                            : declared != DType::unknown ? declared
+                                                                         : DType::u8};
     }
-    if (declared != DType::unknown && declared != inputs_[1].type->dtype) return unmodelled("the result's type is not the scale's");
+    if (declared != DType::unknown && declared != inputs_[1].type->dtype)
+      return unmodelled("the result's type is not the scale's");
     return Dequantize{attribute("axis", 1)};
   }
 
   Result<Op> reduce(Reduce::Kind kind) const {
-    Reduce op{kind, {}, attribute("keepdims", 1) != 0, attribute("noop_with_empty_axes", 0) != 0, attribute("select_last_index", 0) != 0};
+    Reduce op{kind,
+              {},
+              attribute("keepdims", 1) != 0,
+              attribute("noop_with_empty_axes", 0) != 0,
+              attribute("select_last_index", 0) != 0};
     const onnx::AttributeProto* listed = find_attribute(node_, "axes");
     op.axes = kind == Reduce::Kind::argmax ? Spelled{attribute("axis", 0)}
               : listed != nullptr          ? AX_TRY(per_axis<Spelled>(listed->ints()))
@@ -188,7 +206,11 @@ class OpReader {
   bool is_set_to(const PointwiseSpelling& spelling) const {
     if (spelling.attribute.empty()) return true;
     const onnx::AttributeProto* given = find_attribute(node_, spelling.attribute);
-    if (given == nullptr) given = &onnx::OpSchemaRegistry::Schema(node_.op_type())->attributes().at(std::string(spelling.attribute)).default_value;
+    if (given == nullptr)
+      given = &onnx::OpSchemaRegistry::Schema(node_.op_type())
+                   ->attributes()
+                   .at(std::string(spelling.attribute))
+                   .default_value;
     return spelling.setting == (given->type() == onnx::AttributeProto::INT ? std::to_string(given->i()) : given->s());
   }
 
@@ -232,14 +254,16 @@ std::optional<ShapeValue> constant_of_shape(const onnx::NodeProto& node, const S
   }
   if (!fill || !fill->type().is_modelled() || fill->size() != 1) return std::nullopt;
   const ShapeValue scalar{fill->reshaped({}), {}, shape.from_shape};
-  std::vector<ShapeValue> filled = apply_to_shape_values(Expand{Shape(extents->begin(), extents->end())}, std::array{&scalar});
+  std::vector<ShapeValue> filled =
+      apply_to_shape_values(Expand{Shape(extents->begin(), extents->end())}, std::array{&scalar});
   const bool negative = std::ranges::any_of(*extents, [](const Extent& extent) { return extent < 0; });
   return filled.empty() || negative ? std::nullopt : std::optional(std::move(filled[0]));
 }
 
 }  // namespace
 
-Result<ReadOp> read_op(const onnx::NodeProto& node, std::span<const KnownInput> inputs, std::span<const std::string> input_symbols) {
+Result<ReadOp> read_op(const onnx::NodeProto& node, std::span<const KnownInput> inputs,
+                       std::span<const std::string> input_symbols) {
   return OpReader(node, inputs, input_symbols).read();
 }
 
@@ -248,7 +272,8 @@ std::optional<ShapeValue> read_shape_op(const onnx::NodeProto& node, std::span<c
   const Shape& shape = inputs[0].type->shape;
   if (node.op_type() == "Shape") return shape_of(node, shape);
   if (node.op_type() == "Size") return ShapeValue::of({{DType::i64}, {shape.elements()}}, true);
-  if (node.op_type() == "ConstantOfShape" && inputs[0].value != nullptr) return constant_of_shape(node, *inputs[0].value);
+  if (node.op_type() == "ConstantOfShape" && inputs[0].value != nullptr)
+    return constant_of_shape(node, *inputs[0].value);
   return std::nullopt;
 }
 

@@ -19,7 +19,8 @@ struct ReadOp {
 
 /// The modelled op that a node of the standard domain stands for, or an `unmodelled` error. The node has passed its
 /// schema's check.
-Result<ReadOp> read_op(const onnx::NodeProto& node, std::span<const KnownInput> inputs, std::span<const std::string> input_symbols);
+Result<ReadOp> read_op(const onnx::NodeProto& node, std::span<const KnownInput> inputs,
+                       std::span<const std::string> input_symbols);
 
 /// The result of a node that is not modelled but often appears in shape subgraphs, if it can be worked out.
 std::optional<ShapeValue> read_shape_op(const onnx::NodeProto& node, std::span<const KnownInput> inputs);

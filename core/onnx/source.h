@@ -38,7 +38,8 @@ struct SourceNode : Provenance {
 inline bool is_standard_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
 inline const onnx::AttributeProto* find_attribute(const onnx::NodeProto& node, std::string_view name) {
-  const auto found = std::ranges::find(node.attribute(), name, [](const auto& attribute) -> std::string_view { return attribute.name(); });
+  const auto found = std::ranges::find(node.attribute(), name,
+                                       [](const auto& attribute) -> std::string_view { return attribute.name(); });
   return found == node.attribute().end() ? nullptr : &*found;
 }
 

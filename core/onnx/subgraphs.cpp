@@ -49,7 +49,8 @@ std::vector<onnx::GraphProto*> subgraphs_of(onnx::NodeProto& node) {
 }
 
 bool has_subgraphs(const onnx::NodeProto& node) {
-  return std::ranges::any_of(node.attribute(), [](const auto& attribute) { return attribute.has_g() || attribute.graphs_size() > 0; });
+  return std::ranges::any_of(node.attribute(),
+                             [](const auto& attribute) { return attribute.has_g() || attribute.graphs_size() > 0; });
 }
 
 void for_each_nested_node(const onnx::NodeProto& node, const std::function<void(const onnx::NodeProto&)>& visit) {
@@ -78,7 +79,8 @@ std::vector<std::string> operand_names(const onnx::NodeProto& node) {
 
 void rename_captures(onnx::NodeProto& node, std::span<const std::string> names) {
   const std::vector<std::string> old_names = captures_of(node);
-  for_each_capture(node, {""}, [&](std::string& name) { name = names[std::ranges::find(old_names, name) - old_names.begin()]; });
+  for_each_capture(node, {""},
+                   [&](std::string& name) { name = names[std::ranges::find(old_names, name) - old_names.begin()]; });
 }
 
 void collect_names(const onnx::GraphProto& graph, Names& names) {

@@ -62,7 +62,8 @@ Status load_external_data(onnx::TensorProto& proto, const std::filesystem::path&
   } catch (const std::exception& error) {
     return invalid("cannot use its external data {:?}: {}", location, error.what());
   }
-  if (offset > size || length.value_or(0) > size - offset) return invalid("its external data {:?} is truncated", location);
+  if (offset > size || length.value_or(0) > size - offset)
+    return invalid("its external data {:?} is truncated", location);
   std::string& bytes = *proto.mutable_raw_data();
   bytes.resize(length.value_or(size - offset));
   std::ifstream file(path, std::ios::binary);
@@ -90,7 +91,8 @@ Result<Tensor> take_tensor(onnx::TensorProto& proto) {
   std::string bytes = type.is_modelled() ? take_bytes(proto, *dtype) : proto.SerializeAsString();
   proto = std::move(rest);
   if (type.is_modelled() && type.shape.elements() * size_of(*dtype) != std::ssize(bytes)) {
-    return invalid("{} needs {} bytes of data, but has {}", type, type.shape.elements() * size_of(*dtype), bytes.size());
+    return invalid("{} needs {} bytes of data, but has {}", type, type.shape.elements() * size_of(*dtype),
+                   bytes.size());
   }
   return owning(std::move(type), std::move(bytes));
 }
@@ -107,10 +109,14 @@ Status write_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
   return {};
 }
 
-Type read_type(const onnx::TypeProto& proto, const std::function<Extent(const onnx::TensorShapeProto::Dimension&, int axis)>& extent_of) {
+Type read_type(const onnx::TypeProto& proto,
+               const std::function<Extent(const onnx::TensorShapeProto::Dimension&, int axis)>& extent_of) {
   const onnx::TypeProto::Tensor& tensor = proto.tensor_type();
-  Type type{dtype_numbered(tensor.elem_type()).value_or(DType::unknown), {}, tensor.has_shape() && tensor.shape().dim_size() <= kMaxRank};
-  for (int axis = 0; type.ranked && axis < tensor.shape().dim_size(); ++axis) type.shape.push_back(extent_of(tensor.shape().dim(axis), axis));
+  Type type{dtype_numbered(tensor.elem_type()).value_or(DType::unknown),
+            {},
+            tensor.has_shape() && tensor.shape().dim_size() <= kMaxRank};
+  for (int axis = 0; type.ranked && axis < tensor.shape().dim_size(); ++axis)
+    type.shape.push_back(extent_of(tensor.shape().dim(axis), axis));
   return type;
 }
 

@@ -19,7 +19,8 @@ Result<Tensor> take_tensor(onnx::TensorProto& proto);
 Status write_tensor(const Tensor& tensor, onnx::TensorProto& proto);
 
 /// `extent_of` reads each dimension. Anything but a tensor has an unknown type.
-Type read_type(const onnx::TypeProto& proto, const std::function<Extent(const onnx::TensorShapeProto::Dimension&, int axis)>& extent_of);
+Type read_type(const onnx::TypeProto& proto,
+               const std::function<Extent(const onnx::TensorShapeProto::Dimension&, int axis)>& extent_of);
 /// `name_of` names each symbolic extent, or gives "" to leave it open.
 void write_type(const Type& type, const std::function<std::string(const Extent&)>& name_of, onnx::TypeProto& proto);
 

@@ -58,7 +58,8 @@ struct OpWriter {
     if (!target.is_static()) {
       // A 0 or a -1 saves reading a shape at run time. A -1 is only determined if no other extent can be 0.
       target = result;
-      const bool inferable = std::ranges::count_if(result, [](const Extent& extent) { return !extent.is_static() || extent == 0; }) == 1;
+      const bool inferable =
+          std::ranges::count_if(result, [](const Extent& extent) { return !extent.is_static() || extent == 0; }) == 1;
       for (int axis = 0; axis < target.rank(); ++axis) {
         if (target[axis].is_static()) continue;
         if (axis < shape().rank() && shape()[axis] == target[axis] && !result.has_no_elements()) {
@@ -70,7 +71,8 @@ struct OpWriter {
       allow_zero = result.has_no_elements() || (!target.is_static() && writer.opset() >= kFirstWithAllowZero);
       if (allow_zero) target = result;
     }
-    if (allow_zero && writer.opset() < kFirstWithAllowZero) return invalid("opset {} cannot reshape to an empty tensor", writer.opset());
+    if (allow_zero && writer.opset() < kFirstWithAllowZero)
+      return invalid("opset {} cannot reshape to an empty tensor", writer.opset());
     operands.push_back(AX_TRY(writer.extents(target)));
     return &with(add("Reshape"), "allowzero", allow_zero ? 1 : 0, 0);
   }
@@ -90,14 +92,16 @@ struct OpWriter {
 
   Written operator()(const Permute& op) {
     if (!op.flavour.empty()) return invalid("ONNX has no {}", op.flavour);
-    return op.order.empty() ? &add("Transpose") : &with(add("Transpose"), "perm", normalize(op, shape().rank(), graph.dialect)->spelled());
+    return op.order.empty() ? &add("Transpose")
+                            : &with(add("Transpose"), "perm", normalize(op, shape().rank(), graph.dialect)->spelled());
   }
 
   Written operator()(const Expand& op) {
     Shape target = op.target;
     for (int axis = 0; axis < target.rank(); ++axis) {
       const int own = axis + shape().rank() - target.rank();
-      if (target[axis] == -1 || (own >= 0 && !target[axis].is_static() && shape()[own] == target[axis])) target[axis] = 1;
+      if (target[axis] == -1 || (own >= 0 && !target[axis].is_static() && shape()[own] == target[axis]))
+        target[axis] = 1;
     }
     operands.push_back(AX_TRY(writer.extents(target)));
     return &add("Expand");
@@ -109,7 +113,8 @@ struct OpWriter {
     for (const auto& [axis, start, end, step] : op.ranges) {
       // ONNX Runtime reads these two ends as "to the front" when it steps backwards.
       const bool misread = step < 0 && (end == INT32_MAX || end == INT64_MAX);
-      for (size_t i = 0; const int64_t entry : {start, misread ? end - 1 : end, axis, step}) lists[i++].push_back(entry);
+      for (size_t i = 0; const int64_t entry : {start, misread ? end - 1 : end, axis, step})
+        lists[i++].push_back(entry);
     }
     const bool unit_steps = std::ranges::all_of(lists[3], [](int64_t step) { return step == 1; });
     for (size_t i = 0; i < (unit_steps ? 3 : 4); ++i) take_list(lists[i]);
@@ -131,7 +136,8 @@ struct OpWriter {
       pads[axis + shape().size()] = margin.after;
     }
     operands.insert(operands.begin() + 1, writer.integers(pads));
-    return op.mode == Pad::Mode::constant ? &add("Pad") : &with(add("Pad"), "mode", Pad::kModes[static_cast<size_t>(op.mode)]);
+    return op.mode == Pad::Mode::constant ? &add("Pad")
+                                          : &with(add("Pad"), "mode", Pad::kModes[static_cast<size_t>(op.mode)]);
   }
 
   Written operator()(const Gather& op) { return &with(add("Gather"), "axis", op.axis, 0); }
@@ -140,7 +146,8 @@ struct OpWriter {
     const PointwiseSpelling spelling(op.function->onnx);
     onnx::NodeProto& written = add(spelling.type);
     if (!spelling.setting.empty() && spelling.setting != "0") with(written, spelling.attribute, spelling.setting);
-    if (op != Pointwise::of(*op.function)) op.fields([&](std::string_view name, float value) { with(written, name, value); });
+    if (op != Pointwise::of(*op.function))
+      op.fields([&](std::string_view name, float value) { with(written, name, value); });
     return &written;
   }
 
@@ -237,13 +244,15 @@ Result<std::string> Writer::extent(const Extent& value) {
 }
 
 Result<std::string> Writer::extents(const Shape& shape) {
-  if (shape.is_static()) return integers(shape | std::views::transform(&Extent::value) | std::ranges::to<std::vector>());
+  if (shape.is_static())
+    return integers(shape | std::views::transform(&Extent::value) | std::ranges::to<std::vector>());
   std::vector<std::string> parts;
   for (const Extent& entry : shape) parts.push_back(AX_TRY(extent(entry)));
   return with(add("Concat", std::move(parts)), "axis", 0).output(0);
 }
 
-Result<onnx::NodeProto*> write_op(Writer& writer, const Graph& graph, const Node& node, std::vector<std::string> operands) {
+Result<onnx::NodeProto*> write_op(Writer& writer, const Graph& graph, const Node& node,
+                                  std::vector<std::string> operands) {
   return std::visit(OpWriter{writer, graph, node, std::move(operands)}, node.op);
 }
 

@@ -7,7 +7,8 @@ namespace axcheck {
 /// Appends nodes and constants to an ONNX graph, under names that nothing else uses.
 class Writer {
  public:
-  Writer(onnx::GraphProto& graph, int opset, std::unordered_set<std::string> taken) : graph_(graph), opset_(opset), taken_(std::move(taken)) {}
+  Writer(onnx::GraphProto& graph, int opset, std::unordered_set<std::string> taken)
+      : graph_(graph), opset_(opset), taken_(std::move(taken)) {}
 
   int opset() const { return opset_; }
   std::string fresh_name(std::string stem);
@@ -35,6 +36,7 @@ class Writer {
 
 /// Appends what computes `node` from operands of these names. The last node appended gives the results, and still
 /// needs their names.
-Result<onnx::NodeProto*> write_op(Writer& writer, const Graph& graph, const Node& node, std::vector<std::string> operands);
+Result<onnx::NodeProto*> write_op(Writer& writer, const Graph& graph, const Node& node,
+                                  std::vector<std::string> operands);
 
 }  // namespace axcheck

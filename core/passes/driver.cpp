@@ -30,14 +30,16 @@ std::vector<const Pass*> pipeline_for(const Backend& backend) {
   std::vector<const Pass*> passes;
   for (const Pass& pass : pass_table()) {
     const bool required = std::ranges::contains(backend.lowerings, pass.name);
-    if (pass.kind == PassKind::normalisation || pass.kind == PassKind::optimisation || required) passes.push_back(&pass);
+    if (pass.kind == PassKind::normalisation || pass.kind == PassKind::optimisation || required)
+      passes.push_back(&pass);
   }
   return passes;
 }
 
 bool run_passes(Graph& graph, std::span<const Pass* const> passes, const Backend& backend) {
   bool changed = false;
-  for (const PassKind kind : {PassKind::normalisation, PassKind::precision, PassKind::optimisation, PassKind::lowering}) {
+  for (const PassKind kind :
+       {PassKind::normalisation, PassKind::precision, PassKind::optimisation, PassKind::lowering}) {
     while (sweep(graph, passes, kind, backend)) {
       changed = true;
       if (kind != PassKind::optimisation) break;

@@ -22,7 +22,9 @@ struct Motion<Permutation> {
     return layout.then(graph.permute_at(converter)->order);
   }
   /// The layout in which a converter's operand is stored as that converter's result.
-  static Permutation undoing(const Rewriter& graph, NodeId converter) { return graph.permute_at(converter)->order.inverse(); }
+  static Permutation undoing(const Rewriter& graph, NodeId converter) {
+    return graph.permute_at(converter)->order.inverse();
+  }
 
   static Value convert(Rewriter& graph, Value stored, const Permutation& have, const Permutation& want) {
     if (graph.shape(stored).rank() != have.rank()) return stored;  // the proposal is spoiled already
@@ -78,7 +80,8 @@ bool Region<Layout>::take(const Step& step) {
   if (admits_ != nullptr && !admits_(site)) return false;
   std::optional<Carried<Layout>> carried =
       step.wanted ? carry_up(site, *step.wanted)
-                  : carry_down(site, std::ranges::find(node.inputs, step.value) - node.inputs.begin(), stored(step.value).layout);
+                  : carry_down(site, std::ranges::find(node.inputs, step.value) - node.inputs.begin(),
+                               stored(step.value).layout);
   if (!carried) return false;
   index_.emplace(step.node, members_.size());
   members_.push_back({step.node, std::move(*carried)});
@@ -111,7 +114,8 @@ std::optional<NodeId> Region<Layout>::grow(Direction direction) {
   if (next_step_ == steps_.size()) return std::nullopt;
   const Member& taken = members_.back();
   const Node& node = graph_.node(taken.id);
-  for (uint32_t result = 0; (direction & down) != 0 && result < node.results.size(); ++result) queue_users({taken.id, result});
+  for (uint32_t result = 0; (direction & down) != 0 && result < node.results.size(); ++result)
+    queue_users({taken.id, result});
   for (size_t i = 0; (direction & up) != 0 && i < node.inputs.size(); ++i) {
     const Value input = node.inputs[i];
     const std::optional<Layout>& wanted = taken.carried.operands[i];
@@ -150,7 +154,8 @@ Value Region<Layout>::in_layout(Value value, const std::optional<Layout>& layout
   if (from.layout == to) return from.value;
   SmallVector<Conversion, 1>& known = conversions_[from.value.node];
   for (const Conversion& conversion : known) {
-    if (conversion.from.value == from.value && conversion.from.layout == from.layout && conversion.to == to) return conversion.result;
+    if (conversion.from.value == from.value && conversion.from.layout == from.layout && conversion.to == to)
+      return conversion.result;
   }
   return known.emplace_back(from, to, Motion<Layout>::convert(graph_, from.value, from.layout, to)).result;
 }
@@ -214,7 +219,8 @@ Outcome propagate(Rewriter& graph, NodeId converter) {
     const auto may_pay = [&](NodeId id) {
       const Node& node = graph.node(id);
       const auto is_other = [&](NodeId other) { return other != converter && region.is_converter(other); };
-      return !is_elementwise(node.op) || node.type() != graph.type(node.inputs[0]) || std::ranges::any_of(graph.users({id}), is_other) ||
+      return !is_elementwise(node.op) || node.type() != graph.type(node.inputs[0]) ||
+             std::ranges::any_of(graph.users({id}), is_other) ||
              std::ranges::any_of(node.inputs, [&](Value input) { return is_other(input.node); });
     };
     region.seed(converter, direction);

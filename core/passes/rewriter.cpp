@@ -26,12 +26,14 @@ struct Rewriter::Tally {
   }
 };
 
-Rewriter::Rewriter(Graph& graph, const Backend& backend) : graph_(graph), backend_(backend), committed_(graph.nodes.size()) {
+Rewriter::Rewriter(Graph& graph, const Backend& backend)
+    : graph_(graph), backend_(backend), committed_(graph.nodes.size()) {
   states_.reserve(committed_ + 16);
   states_.resize(committed_);
   for (NodeId id = 0; id < committed_; ++id) {
     states_[id].alive = true;
-    states_[id].constant = axcheck::is_constant_data(graph.nodes[id], [&](NodeId input) { return states_[input].constant; });
+    states_[id].constant =
+        axcheck::is_constant_data(graph.nodes[id], [&](NodeId input) { return states_[input].constant; });
     for (const Value input : graph.nodes[id].inputs) {
       states_[input.node].readers.push_back(id);
       ++states_[input.node].uses;
@@ -106,7 +108,8 @@ Value Rewriter::add_permute(Value input, const Permutation& order) {
   if (moves_only_unit_axes(order, shape(input))) {
     const Shape permuted = order.apply(shape(input));
     if (permuted == shape(input)) return input;
-    if (std::optional<Op> view = view_between(shape(input), permuted, graph_.opset)) return add_foldable(std::move(*view), input);
+    if (std::optional<Op> view = view_between(shape(input), permuted, graph_.opset))
+      return add_foldable(std::move(*view), input);
   }
   return add_foldable(Permute{order.spelled(), backend_.permutes.front()}, input);
 }
@@ -154,7 +157,9 @@ void Rewriter::change_uses(NodeId id, int change, Tally& tally) {
 }
 
 Outcome Rewriter::propose(std::span<const Replacement> replacements) {
-  const auto is_sound = [&](const Replacement& r) { return r.old_value != r.new_value && type(r.old_value) == type(r.new_value); };
+  const auto is_sound = [&](const Replacement& r) {
+    return r.old_value != r.new_value && type(r.old_value) == type(r.new_value);
+  };
   if (spoiled_ || !std::ranges::all_of(replacements, is_sound)) {
     drop_tentative_nodes();
     return declined("the replacement cannot be expressed");

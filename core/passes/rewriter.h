@@ -46,7 +46,9 @@ class Rewriter {
   const Binding& hints() const { return graph_.hints; }
   Dialect dialect() const { return graph_.dialect; }
 
-  const Node& node(NodeId id) const { return id < graph_.nodes.size() ? graph_.nodes[id] : *added_[id - graph_.nodes.size()]; }
+  const Node& node(NodeId id) const {
+    return id < graph_.nodes.size() ? graph_.nodes[id] : *added_[id - graph_.nodes.size()];
+  }
   const Node& producer(Value value) const { return node(value.node); }
   const Type& type(Value value) const { return producer(value).results[value.result]; }
   const Shape& shape(Value value) const { return type(value).shape; }
@@ -83,7 +85,7 @@ class Rewriter {
 
  private:
   struct State {
-    SmallVector<NodeId, 2> readers;  // of any result; may still list dead nodes
+    SmallVector<NodeId, 2> readers;                // of any result; may still list dead nodes
     SmallVector<std::optional<Value>, 1> forward;  // by result: what a proposal puts in its place
     int uses = 0;
     int output_uses = 0;
@@ -93,7 +95,9 @@ class Rewriter {
   };
   struct Tally;
 
-  Node& mutable_node(NodeId id) { return id < graph_.nodes.size() ? graph_.nodes[id] : *added_[id - graph_.nodes.size()]; }
+  Node& mutable_node(NodeId id) {
+    return id < graph_.nodes.size() ? graph_.nodes[id] : *added_[id - graph_.nodes.size()];
+  }
   OperandTypes types(const Values& values) const;
   int output_uses(Value value) const;
   Value add_foldable(Op op, Value input);

@@ -24,7 +24,10 @@ void add_plainer_ranges(const Slice& slice, const Shape& operand, const Shape& r
     if (!operand[axis].is_static()) continue;
     const Window window = window_of(range, operand[axis].value());
     vary({range.axis, window.first, range.end, range.step});
-    if (range.step > 0) vary({range.axis, range.start, std::min(range.end < 0 ? range.end + operand[axis].value() : range.end, operand[axis].value()), range.step});
+    if (range.step > 0)
+      vary({range.axis, range.start,
+            std::min(range.end < 0 ? range.end + operand[axis].value() : range.end, operand[axis].value()),
+            range.step});
   }
 }
 
@@ -66,7 +69,8 @@ Graph with_floats_for(Graph graph, DType dtype) {
     if (node.type().dtype != dtype || !node.type().is_modelled()) continue;
     if (is<Input>(node.op) && !node.as<Input>()->preset) node.results[0].dtype = DType::f32;
     if (const auto* constant = node.as<Constant>()) {
-      if (const Result<Tensors> cast = run_op(Cast{DType::f32}, {&*constant->tensor}, graph.dialect)) node.op = Constant{cast->front()};
+      if (const Result<Tensors> cast = run_op(Cast{DType::f32}, {&*constant->tensor}, graph.dialect))
+        node.op = Constant{cast->front()};
     }
   }
   return graph;
@@ -77,7 +81,8 @@ Graph with_floats_for(Graph graph, DType dtype) {
 bool edit_attributes(const Graph& graph, const Offer& offer) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    if (is<Input>(node.op) && node.type().dtype != DType::f32 && offer(with_floats_for(graph, node.type().dtype))) return true;
+    if (is<Input>(node.op) && node.type().dtype != DType::f32 && offer(with_floats_for(graph, node.type().dtype)))
+      return true;
     for (Op& op : plainer_ops(graph, node)) {
       Graph draft = graph;
       draft.nodes[id].op = std::move(op);

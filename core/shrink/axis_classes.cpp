@@ -43,7 +43,8 @@ void AxisClasses::link_node(NodeId id) {
   };
   const auto link_from_back = [&](Value operand, Value target, int spared = 0) {
     const int rank = graph_.type(operand).rank();
-    for (int axis = 0; axis < rank - spared; ++axis) link(operand, axis, target, axis + graph_.type(target).rank() - rank);
+    for (int axis = 0; axis < rank - spared; ++axis)
+      link(operand, axis, target, axis + graph_.type(target).rank() - rank);
   };
 
   if (const auto* permute = node.as<Permute>()) {
@@ -80,8 +81,10 @@ void AxisClasses::link_node(NodeId id) {
       if (is_per_axis(graph_.type(operand))) link(operand, 0, result, valid_axis(axis, to.rank()).index);
     }
   } else if (!is<Opaque>(node.op) || from == to) {
-    for (const Value operand : node.inputs | std::views::take(is<Pad, Opaque>(node.op) ? 1 : node.inputs.size())) link_from_back(operand, result);
-    for (uint32_t other = 1; is<Split>(node.op) && other < node.results.size(); ++other) link_from_back({id, other}, result);
+    for (const Value operand : node.inputs | std::views::take(is<Pad, Opaque>(node.op) ? 1 : node.inputs.size()))
+      link_from_back(operand, result);
+    for (uint32_t other = 1; is<Split>(node.op) && other < node.results.size(); ++other)
+      link_from_back({id, other}, result);
   }
 }
 

@@ -35,14 +35,17 @@ bool drop_from_attributes(Op& op, int rank, AxisSet dropped) {
       spelled += spelled < 0 ? dropped.size() - below : -below;
     }
   });
-  const auto sweep = [](auto& list, auto axis_of) { list.erase(std::ranges::remove(list, kGone, axis_of).begin(), list.end()); };
+  const auto sweep = [](auto& list, auto axis_of) {
+    list.erase(std::ranges::remove(list, kGone, axis_of).begin(), list.end());
+  };
   return std::visit(
       [&]<class T>(T& typed) {
         if constexpr (requires { typed.axes; }) sweep(typed.axes, std::identity());
         if constexpr (std::same_as<T, Permute>) sweep(typed.order, std::identity());
         if constexpr (std::same_as<T, Slice>) sweep(typed.ranges, &Slice::Range::axis);
         if constexpr (std::same_as<T, Pad>) sweep(typed.margins, &Pad::Margin::axis);
-        if constexpr (std::same_as<T, Quantize> || std::same_as<T, Dequantize>) typed.axis = typed.axis == kGone ? 1 : typed.axis;
+        if constexpr (std::same_as<T, Quantize> || std::same_as<T, Dequantize>)
+          typed.axis = typed.axis == kGone ? 1 : typed.axis;
         if constexpr (requires { typed.axis; }) return typed.axis != kGone;
         return true;
       },
@@ -56,7 +59,8 @@ std::optional<Graph> with_class_dropped(const Graph& graph, const AxisClasses& c
     const AxisSet dropped = classes.members(axis_class, {id});
     if (!node.inputs.empty()) {
       const Value counted = is<Unsqueeze>(node.op) ? Value{id} : node.inputs[0];
-      if (!drop_from_attributes(node.op, graph.type(counted).rank(), classes.members(axis_class, counted))) return std::nullopt;
+      if (!drop_from_attributes(node.op, graph.type(counted).rank(), classes.members(axis_class, counted)))
+        return std::nullopt;
     }
     if (dropped.empty()) continue;
     const Shape before = std::exchange(node.results[0].shape, without(node.type().shape, dropped));
@@ -87,7 +91,8 @@ Shape refitted(const Shape& old_from, const Shape& from, Shape to) {
   return to;
 }
 
-std::optional<Graph> with_class_shortened(const Graph& graph, const AxisClasses& classes, size_t axis_class, int64_t length) {
+std::optional<Graph> with_class_shortened(const Graph& graph, const AxisClasses& classes, size_t axis_class,
+                                          int64_t length) {
   Graph draft{{}, graph.outputs, graph.dialect, graph.opset, graph.hints, graph.provenance};
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     Node node = graph.nodes[id];
@@ -97,7 +102,8 @@ std::optional<Graph> with_class_shortened(const Graph& graph, const AxisClasses&
       if (shape[axis] > length || (shape[axis] == 0 && !is<Constant>(node.op))) shape[axis] = length;
     }
     if (auto* input = std::get_if<Input>(&node.op); input != nullptr && !shortened.empty()) input->preset = {};
-    if (is<Constant>(node.op) && !shortened.empty() && node.type().is_modelled()) node.op = Constant{cropped(*graph.constant({id}), shortened, length)};
+    if (is<Constant>(node.op) && !shortened.empty() && node.type().is_modelled())
+      node.op = Constant{cropped(*graph.constant({id}), shortened, length)};
     if (is<Expand>(node.op) && !shortened.empty()) node.op = Expand{shape};
     if (auto* split = std::get_if<Split>(&node.op)) {
       const Shape& whole = draft.shape(node.inputs[0]);

@@ -23,7 +23,8 @@ std::string free_input_name(const Graph& graph) {
   for (size_t number = 0;; ++number) {
     std::string name = number < 3 ? std::string(1, "xyz"[number]) : fmt::format("x{}", number);
     const auto has_it = [&](const Node& node) { return is<Input>(node.op) && node.as<Input>()->name == name; };
-    if (std::ranges::none_of(graph.nodes, has_it) && !std::ranges::contains(graph.outputs, name, &Output::name)) return name;
+    if (std::ranges::none_of(graph.nodes, has_it) && !std::ranges::contains(graph.outputs, name, &Output::name))
+      return name;
   }
 }
 
@@ -37,7 +38,8 @@ Graph with_input_for(Graph graph, Value value) {
   for (Node& node : graph.nodes) {
     for (Value& operand : node.inputs) operand = operand == value ? Value{} : Value{operand.node + 1, operand.result};
   }
-  for (Output& output : graph.outputs) output.value = output.value == value ? Value{} : Value{output.value.node + 1, output.value.result};
+  for (Output& output : graph.outputs)
+    output.value = output.value == value ? Value{} : Value{output.value.node + 1, output.value.result};
   graph.nodes.insert(graph.nodes.begin(), std::move(input));
   return graph;
 }
@@ -50,7 +52,8 @@ Graph with_scalar_companions(Graph graph, Value operand) {
       Node& source = graph.nodes[other.node];
       if (other == operand || !source.type().is_modelled() || source.type().shape.has_no_elements()) continue;
       if (is<Input>(source.op) && !source.as<Input>()->preset) source.results[0].shape = {};
-      if (const Tensor* data = graph.constant(other)) source.op = Constant{Tensor::of(data->dtype(), {}, std::array{data->at(0)})};
+      if (const Tensor* data = graph.constant(other))
+        source.op = Constant{Tensor::of(data->dtype(), {}, std::array{data->at(0)})};
     }
   }
   return graph;
@@ -92,7 +95,8 @@ bool edit_nodes(const Graph& graph, const Offer& offer) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
     if (is<Constant>(node.op) && is_float(node.type().dtype) && offer(with_input_for(graph, {id}))) return true;
-    for (size_t operand = 0; !is<Opaque>(node.op) && node.inputs.size() > 1 && operand < node.inputs.size(); ++operand) {
+    for (size_t operand = 0; !is<Opaque>(node.op) && node.inputs.size() > 1 && operand < node.inputs.size();
+         ++operand) {
       Graph draft = graph;
       draft.nodes[id].inputs.erase(draft.nodes[id].inputs.begin() + static_cast<ptrdiff_t>(operand));
       if (offer(std::move(draft))) return true;

@@ -13,12 +13,17 @@ int64_t oddness(Op op) {
   std::visit(Overloaded{
                  [&](const Slice& slice) {
                    for (const Slice::Range& range : slice.ranges) {
-                     count += (range.step != 1) + (range.start != 0) + !plain_bound(range.start) + !plain_bound(range.end);
+                     count +=
+                         (range.step != 1) + (range.start != 0) + !plain_bound(range.start) + !plain_bound(range.end);
                    }
                  },
                  [&](const Pad& pad) { count += pad.mode != Pad::Mode::constant; },
-                 [&](const Reshape& reshape) { count += std::ranges::count_if(reshape.target, [](const Extent& e) { return e <= 0; }); },
-                 [&](const Reduce& reduce) { count += reduce.keep_dims + reduce.noop_if_empty + (reduce.kind != Reduce::Kind::sum); },
+                 [&](const Reshape& reshape) {
+                   count += std::ranges::count_if(reshape.target, [](const Extent& e) { return e <= 0; });
+                 },
+                 [&](const Reduce& reduce) {
+                   count += reduce.keep_dims + reduce.noop_if_empty + (reduce.kind != Reduce::Kind::sum);
+                 },
                  [&](const Pointwise& pointwise) { count += !pointwise.is("add") && !pointwise.is("neg"); },
                  [&](const Constant&) { ++count; },
                  [](const auto&) {},
@@ -52,7 +57,8 @@ std::array<int64_t, 6> measure(const Graph& graph) {
 /// Infers a draft's types afresh, and leaves out whatever the outputs do not need.
 Result<Graph> settle(Graph draft) {
   std::vector<bool> live = live_nodes(draft);
-  for (const NodeId input : draft.inputs()) live[input] = std::ranges::contains(draft.outputs, input, [](const Output& o) { return o.value.node; });
+  for (const NodeId input : draft.inputs())
+    live[input] = std::ranges::contains(draft.outputs, input, [](const Output& o) { return o.value.node; });
   for (NodeId id = 0; id < draft.nodes.size(); ++id) {
     for (const Value input : draft.nodes[id].inputs) live[input.node] = live[input.node] || live[id];
   }

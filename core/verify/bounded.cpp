@@ -16,7 +16,8 @@ double distance(double a, double b) {
 /// The error of `value`, which was off by `error` already, once it has been rounded to `dtype` that many times.
 double after_rounding(DType dtype, double value, double error, int roundings) {
   if (std::isnan(value) || std::isnan(error)) return INFINITY;
-  if (roundings == 0 || (roundings == 1 && error == 0 && dtype != DType::f64 && round_to(dtype, value) == value)) return error;
+  if (roundings == 0 || (roundings == 1 && error == 0 && dtype != DType::f64 && round_to(dtype, value) == value))
+    return error;
   const double size = std::abs(value) + error;
   if (size > largest_of(dtype)) return INFINITY;
   // Runtimes flush f32 and bf16 denormals, while f16 keeps its own.
@@ -25,7 +26,8 @@ double after_rounding(DType dtype, double value, double error, int roundings) {
 }
 
 /// The largest change in an elementwise op's result as its floating operands move within `errors`.
-double sensitivity(const Op& op, Signature signature, std::span<const Number> at, std::span<const double> errors, Number centre) {
+double sensitivity(const Op& op, Signature signature, std::span<const Number> at, std::span<const double> errors,
+                   Number centre) {
   double worst = 0;
   std::array<Number, 3> moved{};
   const auto probe = [&] {
@@ -77,7 +79,8 @@ double accumulation_error(Reduce::Kind kind, DType accumulator, std::span<const 
     inflated = kind == product ? inflated * high : inflated + (kind == sum_squares ? high * high : high);
     if (kind == product) (high > 1 ? peak : trough) *= high == 0 ? 1 : high;
   }
-  if (!(std::max(inflated, peak) <= largest_of(accumulator)) || trough < smallest_normal_of(accumulator)) return INFINITY;
+  if (!(std::max(inflated, peak) <= largest_of(accumulator)) || trough < smallest_normal_of(accumulator))
+    return INFINITY;
   const double steps = kind == sum ? count - 1 : count;
   const double underflow = inflated == 0 ? 0 : smallest_normal_of(accumulator);
   const double error = inflated - size + std::max(steps, 0.0) * (unit_roundoff(accumulator) * inflated + underflow);
@@ -147,10 +150,12 @@ Bounded BoundedArithmetic::element(const Op& op, Signature signature, Line opera
   }
   const std::span<const Number> at = std::span(exact).first(operands.size());
   const std::optional<Number> centre = exact_element(op, signature, at);
-  Bounded result{centre.value_or(Number()), INFINITY, NativeArithmetic::element(op, signature, std::span(native).first(at.size()))};
+  Bounded result{centre.value_or(Number()), INFINITY,
+                 NativeArithmetic::element(op, signature, std::span(native).first(at.size()))};
   if (!centre || !all_known(operands)) return result;
 
-  if (is<Quantize>(op)) errors[0] += 2 * unit_roundoff(signature.operand) * std::abs(exact[0].real);  // for the division
+  if (is<Quantize>(op))
+    errors[0] += 2 * unit_roundoff(signature.operand) * std::abs(exact[0].real);  // for the division
   const bool moves = std::ranges::any_of(errors, [](double error) { return error > 0; });
   const double change = moves ? sensitivity(op, signature, at, errors, *centre) : 0;
   if (!is_float(signature.result) || (pointwise != nullptr && pointwise->function->has(PointwiseFunction::steps))) {
@@ -179,7 +184,8 @@ Bounded BoundedArithmetic::reduce(const Reduce& op, Signature signature, Line li
                  NativeArithmetic::reduce(op, signature, project(line, &Bounded::native))};
   if (!all_known(line)) return result;
   if (accumulates) {
-    result.error = after_rounding(signature.result, result.exact.real, accumulation_error(op.kind, signature.accumulator, line), 1);
+    result.error = after_rounding(signature.result, result.exact.real,
+                                  accumulation_error(op.kind, signature.accumulator, line), 1);
   } else if (op.kind != Reduce::Kind::argmax) {
     result.error = largest_error(line);
   } else if (is_clear_winner(line, line[result.exact.whole])) {
@@ -192,7 +198,8 @@ Bounded BoundedArithmetic::dot(DType dtype, Line row, Line column) {
   const auto product = [&](DType type, Number Bounded::* part) {
     return NativeArithmetic::dot(type, project(row, part), project(column, part, 1));
   };
-  Bounded result{product(is_float(dtype) ? DType::f64 : dtype, &Bounded::exact), INFINITY, product(dtype, &Bounded::native)};
+  Bounded result{product(is_float(dtype) ? DType::f64 : dtype, &Bounded::exact), INFINITY,
+                 product(dtype, &Bounded::native)};
   if (!all_known(row) || !all_known(column)) return result;
   result.error = 0;
   if (!is_float(dtype)) return result;
@@ -238,7 +245,8 @@ void BoundedArithmetic::input(const Input& input, Array<Bounded>& array) const {
   for (size_t i = 0; i < array.data.size(); ++i) array.data[i] = certain(tensor.at(i));
 }
 
-Status BoundedArithmetic::opaque(const Opaque& op, std::span<const Array<Bounded>* const> operands, Arrays<Bounded>& results) {
+Status BoundedArithmetic::opaque(const Opaque& op, std::span<const Array<Bounded>* const> operands,
+                                 Arrays<Bounded>& results) {
   stand_ins_.call(op, operands, results);
   return {};
 }

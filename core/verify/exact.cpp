@@ -15,7 +15,9 @@ constexpr uint64_t kPrime = ~uint64_t{0} - 58;
 
 uint64_t add(uint64_t a, uint64_t b) { return a >= kPrime - b ? a - (kPrime - b) : a + b; }
 uint64_t negate(uint64_t a) { return a == 0 ? 0 : kPrime - a; }
-uint64_t multiply(uint64_t a, uint64_t b) { return static_cast<uint64_t>(static_cast<unsigned __int128>(a) * b % kPrime); }
+uint64_t multiply(uint64_t a, uint64_t b) {
+  return static_cast<uint64_t>(static_cast<unsigned __int128>(a) * b % kPrime);
+}
 
 uint64_t power(uint64_t base, uint64_t exponent) {
   uint64_t result = 1;
@@ -71,9 +73,11 @@ class LabelArithmetic {
       if (pointwise->is("add")) return field::add(x[0], x[1]);
       if (pointwise->is("sub")) return field::add(x[0], field::negate(x[1]));
       if (pointwise->is("mul")) return field::multiply(x[0], x[1]);
-      if (pointwise->is("div") && is_float(signature.operand) && x[1] != 0) return field::multiply(x[0], field::inverse(x[1]));
+      if (pointwise->is("div") && is_float(signature.operand) && x[1] != 0)
+        return field::multiply(x[0], field::inverse(x[1]));
       if (pointwise->is("reciprocal") && x[0] != 0) return field::inverse(x[0]);
-      seed = mix(mix(seed, pointwise->function - pointwise_functions().data()), std::bit_cast<uint64_t>(pointwise->parameters));
+      seed = mix(mix(seed, pointwise->function - pointwise_functions().data()),
+                 std::bit_cast<uint64_t>(pointwise->parameters));
       if (pointwise->function->has(PointwiseFunction::commutative)) return unordered(seed, x);
     }
     const bool implies_zero_point = is<Quantize, Dequantize>(op) && x.size() == 2;
@@ -82,7 +86,8 @@ class LabelArithmetic {
 
   static uint64_t reduce(const Reduce& op, Signature signature, Line line) {
     using enum Reduce::Kind;
-    const uint64_t seed = mix(seed_of(static_cast<size_t>(op.kind), signature), static_cast<int>(signature.accumulator));
+    const uint64_t seed =
+        mix(seed_of(static_cast<size_t>(op.kind), signature), static_cast<int>(signature.accumulator));
     if (op.kind == argmax) return ordered(mix(seed, op.last_index ? 1 : 0), line);
     // The field knows nothing of rounding to a narrower type, nor of integers that wrapped before they were widened.
     const DType usual = signature.operand == DType::f64 ? DType::f64 : DType::f32;
@@ -95,7 +100,8 @@ class LabelArithmetic {
     }
     uint64_t total = op.kind == product ? 1 : 0;
     for (const uint64_t x : line) {
-      total = op.kind == product ? field::multiply(total, x) : field::add(total, op.kind == sum_squares ? field::multiply(x, x) : x);
+      total = op.kind == product ? field::multiply(total, x)
+                                 : field::add(total, op.kind == sum_squares ? field::multiply(x, x) : x);
     }
     if (op.kind != mean) return total;
     return line.empty() ? seed % field::kPrime : field::multiply(total, field::inverse(line.size()));
@@ -131,7 +137,9 @@ class LabelArithmetic {
   }
 
  private:
-  static uint64_t ordered(uint64_t seed, Line values) { return std::ranges::fold_left(values, seed, mix) % field::kPrime; }
+  static uint64_t ordered(uint64_t seed, Line values) {
+    return std::ranges::fold_left(values, seed, mix) % field::kPrime;
+  }
 
   static uint64_t unordered(uint64_t seed, Line values) {
     uint64_t digest = 0;

@@ -46,7 +46,8 @@ class Comparison {
  public:
   Comparison(const Pair& pair, const VerifyOptions& options) : pair_(pair), options_(options) {
     std::tie(before_, after_) = pair.narrowed();
-    std::ranges::set_intersection(floating_constants(before_), floating_constants(after_), std::back_inserter(shared_constants_));
+    std::ranges::set_intersection(floating_constants(before_), floating_constants(after_),
+                                  std::back_inserter(shared_constants_));
   }
 
   Verification run(std::span<const Binding> samples) {
@@ -56,8 +57,9 @@ class Comparison {
     if (less_precise_) return std::move(*less_precise_);
     if (trials_ == 0 && doubt_.empty()) doubt_ = "no input that was tried is valid for the first graph: " + rejection_;
     if (!doubt_.empty()) return {Verdict::undecided, Method::numeric, Difference::none, doubt_};
-    return {Verdict::tested, Method::numeric, Difference::none,
-            fmt::format("no difference on {} inputs beyond a bound of {:.2g} of an output's magnitude", trials_, bound_)};
+    return {
+        Verdict::tested, Method::numeric, Difference::none,
+        fmt::format("no difference on {} inputs beyond a bound of {:.2g} of an output's magnitude", trials_, bound_)};
   }
 
  private:
@@ -77,7 +79,8 @@ class Comparison {
         continue;
       }
       stand_ins.start_next_graph();
-      if (const Status valid = evaluate(after_, sizes, arithmetic, new_values_); !valid) return after_failed(valid.error());
+      if (const Status valid = evaluate(after_, sizes, arithmetic, new_values_); !valid)
+        return after_failed(valid.error());
       ++trials_;
       pending_.resize(pair_.claims.size());
       for (size_t claim = 0; claim < pair_.claims.size(); ++claim) {
@@ -95,8 +98,9 @@ class Comparison {
     const Array<Bounded>& new_output = new_values_[after_.outputs[claim].value];
     if (old_output.type != new_output.type) {
       if (rests_on_stand_ins(claim)) return std::nullopt;
-      return Verification{Verdict::different, Method::numeric, Difference::signature,
-                          fmt::format("{} is {} before and {} after{}", name(claim), old_output.type, new_output.type, at_sizes())};
+      return Verification{
+          Verdict::different, Method::numeric, Difference::signature,
+          fmt::format("{} is {} before and {} after{}", name(claim), old_output.type, new_output.type, at_sizes())};
     }
     const DType dtype = old_output.type.is_modelled() ? old_output.type.dtype : DType::i64;
     double magnitude = 0;
@@ -126,7 +130,8 @@ class Comparison {
         less_precise_ = witnessed(Difference::precision, claim, i);
       }
       // Where rounding leaves the reference in doubt, two runs that agree exactly are still a comparison.
-      const bool runs_agree = std::isfinite(x.native.real) && x.native.real == y.native.real && x.native.whole == y.native.whole;
+      const bool runs_agree =
+          std::isfinite(x.native.real) && x.native.real == y.native.real && x.native.whole == y.native.whole;
       const double bound = runs_agree && !(x.is_known() && y.is_known()) ? 0 : x.error + y.error;
       if (pending[i] && bound <= std::max(kLoosestBound * magnitude, smallest_normal_of(dtype))) {
         if (magnitude > 0) bound_ = std::max(bound_, (2 * bound + allowed) / magnitude);
@@ -143,7 +148,8 @@ class Comparison {
     const std::optional<std::string> opaque = opaque_behind(after_, after_.outputs[claim].value).or_else([&] {
       return opaque_behind(before_, before_.outputs[claim].value);
     });
-    if (opaque) give_up(fmt::format("{} may differ, but it depends on {}, which is not modelled", name(claim), *opaque));
+    if (opaque)
+      give_up(fmt::format("{} may differ, but it depends on {}, which is not modelled", name(claim), *opaque));
     return opaque.has_value();
   }
 
@@ -152,8 +158,9 @@ class Comparison {
     if (std::ranges::any_of(after_.nodes, [](const Node& node) { return is<Opaque>(node.op); })) {
       return give_up("the second graph may be invalid: " + error.message);
     }
-    Verification found{Verdict::different, Method::numeric, Difference::values,
-                       fmt::format("the second graph fails on an input that the first takes{}: {}", at_sizes(), error.message)};
+    Verification found{
+        Verdict::different, Method::numeric, Difference::values,
+        fmt::format("the second graph fails on an input that the first takes{}: {}", at_sizes(), error.message)};
     found.node = new_values_.last_node;
     return found;
   }
@@ -163,12 +170,18 @@ class Comparison {
     const Value new_value = after_.outputs[claim].value;
     const Type& type = old_values_[old_value].type;
     const Bounded& x = old_values_[old_value].data[element];
-    Witness witness{*sizes_, feeds_, pair_.claims[claim].before, static_cast<int64_t>(element), x.native,
+    Witness witness{*sizes_,
+                    feeds_,
+                    pair_.claims[claim].before,
+                    static_cast<int64_t>(element),
+                    x.native,
                     new_values_[new_value].data[element].native};
     Verification found{Verdict::different, Method::numeric, difference};
-    found.reason = fmt::format("{} at {} is {} before and {} after{}", name(claim), coordinates_text(type.shape, witness.element),
-                               format_element(type.dtype, witness.before), format_element(type.dtype, witness.after), at_sizes());
-    if (difference == Difference::precision) found.reason += fmt::format("; the fp64 reference is {:.9g}", x.exact.real);
+    found.reason =
+        fmt::format("{} at {} is {} before and {} after{}", name(claim), coordinates_text(type.shape, witness.element),
+                    format_element(type.dtype, witness.before), format_element(type.dtype, witness.after), at_sizes());
+    if (difference == Difference::precision)
+      found.reason += fmt::format("; the fp64 reference is {:.9g}", x.exact.real);
     if (options_.locate) {
       found.node = first_wrong_node(after_, new_value, old_values_, new_values_, difference);
       witness.before_origin = origin_of(before_, *sizes_, feeds_, old_value, witness.element);

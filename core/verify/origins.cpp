@@ -44,9 +44,12 @@ struct OriginArithmetic {
   static Origins element(const Op& /*op*/, Signature /*signature*/, Line operands) { return blend(operands); }
   static Origins reduce(const Reduce& /*op*/, Signature /*signature*/, Line line) { return blend(line); }
   static Origins dot(DType /*dtype*/, Line row, Line column) { return blend(std::array{blend(row), blend(column)}); }
-  static void softmax(const Softmax& /*op*/, DType /*dtype*/, std::span<Origins> line) { std::ranges::fill(line, blend(line)); }
+  static void softmax(const Softmax& /*op*/, DType /*dtype*/, std::span<Origins> line) {
+    std::ranges::fill(line, blend(line));
+  }
   static std::optional<int64_t> index(const Origins& value) { return value.index; }
-  static Status opaque(const Opaque& /*op*/, std::span<const Array<Origins>* const> /*operands*/, Arrays<Origins>& /*results*/) {
+  static Status opaque(const Opaque& /*op*/, std::span<const Array<Origins>* const> /*operands*/,
+                       Arrays<Origins>& /*results*/) {
     return {};
   }
 

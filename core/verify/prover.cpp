@@ -219,13 +219,16 @@ class Reading {
       append(geometry_.reduced[axis] ? spelled : argument.free.digits, axes.axis(axis));
     }
     const DType dtype = operand().type.dtype;
-    const bool keeps_type = geometry_.results[0].dtype == dtype && (op.accumulator == DType::unknown || op.accumulator == dtype);
+    const bool keeps_type =
+        geometry_.results[0].dtype == dtype && (op.accumulator == DType::unknown || op.accumulator == dtype);
     if (spelled.empty() && keeps_type && op.kind != sum_squares && op.kind != argmax) return operand().view;
 
     Digits sorted = spelled;
-    if (op.kind != argmax) std::ranges::sort(sorted, std::greater(), [](const Digit& d) { return magnitude(d.stride); });
+    if (op.kind != argmax)
+      std::ranges::sort(sorted, std::greater(), [](const Digit& d) { return magnitude(d.stride); });
     append(argument.bound, span_of(sorted));
-    const Key function = key({static_cast<int64_t>(op.kind), word(geometry_.accumulator), op.kind == argmax && op.last_index});
+    const Key function =
+        key({static_cast<int64_t>(op.kind), word(geometry_.accumulator), op.kind == argmax && op.last_index});
     View view = views().apply(function, {std::move(argument)}, result_shape());
     if (geometry_.accumulator != DType::unknown) note_order(view.term, std::move(spelled));
     return view;
@@ -241,7 +244,8 @@ class Reading {
   }
 
   View view_of(const Softmax& op) {
-    return views().apply_along(key({op.log}), {views().bind(operand().view, shape(), geometry_.axis)}, shape(), geometry_.axis);
+    return views().apply_along(key({op.log}), {views().bind(operand().view, shape(), geometry_.axis)}, shape(),
+                               geometry_.axis);
   }
 
   View view_of(const MatMul&) {
@@ -331,7 +335,8 @@ Proof prove(const Pair& pair) {
   for (const Claim& claim : pair.claims) {
     const Known& old_value = before[before_graph.outputs[claim.before].value];
     const Known& new_value = after[after_graph.outputs[claim.after].value];
-    if (old_value.type != new_value.type || description(old_value) != description(new_value)) proof.open.push_back(claim);
+    if (old_value.type != new_value.type || description(old_value) != description(new_value))
+      proof.open.push_back(claim);
   }
   return proof;
 }

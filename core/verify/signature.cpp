@@ -46,9 +46,7 @@ Binding renaming(const Inputs& before, const Inputs& after) {
   return names;
 }
 
-bool uses_only(const Shape& shape, const Binding& sizes) {
-  return shape.substitute(sizes).is_static();
-}
+bool uses_only(const Shape& shape, const Binding& sizes) { return shape.substitute(sizes).is_static(); }
 
 Status compare_types(const Graph& before, const Graph& after, const Claim& claim) {
   const Type& old_type = before.type(before.outputs[claim.before].value);

@@ -17,7 +17,8 @@ bool duplicate_axes_mean(Graph& graph, bool faulty) {
     const Spelled distinct = normalize(*reduce, shape.rank(), graph.dialect)->spelled();
     double count = 1;
     for (const int64_t spelled : faulty && !reduce->axes.empty() ? reduce->axes : distinct) {
-      if (const Result<Axis> axis = normalize_axis(spelled, shape.rank())) count *= static_cast<double>(shape[*axis].value());
+      if (const Result<Axis> axis = normalize_axis(spelled, shape.rank()))
+        count *= static_cast<double>(shape[*axis].value());
     }
     Reduce sum = *reduce;
     sum.kind = Reduce::Kind::sum;
@@ -28,7 +29,8 @@ bool duplicate_axes_mean(Graph& graph, bool faulty) {
     }
     for (Output& output : graph.outputs) output.value.node += output.value.node >= id ? 2 : 0;
     graph.nodes[id] = {Pointwise::named("div"), {{id}, {id + 1}}, mean.results};
-    graph.nodes.insert(graph.nodes.begin() + id, {Node{sum, mean.inputs, mean.results}, Node{Constant{divisor}, {}, {divisor.type()}}});
+    graph.nodes.insert(graph.nodes.begin() + id,
+                       {Node{sum, mean.inputs, mean.results}, Node{Constant{divisor}, {}, {divisor.type()}}});
     return true;
   }
   return false;

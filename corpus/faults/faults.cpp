@@ -24,7 +24,8 @@ std::optional<Result<Target>> fault_target(std::string_view name) {
   if (!faulty && !name.starts_with("twin:")) return std::nullopt;
   const auto fault = std::ranges::find(fault_table(), name.substr(name.find(':') + 1), &Fault::name);
   if (fault == fault_table().end()) {
-    return invalid("unknown fault '{}'; choose from {}", name, fmt::join(fault_table() | std::views::transform(&Fault::name), ", "));
+    return invalid("unknown fault '{}'; choose from {}", name,
+                   fmt::join(fault_table() | std::views::transform(&Fault::name), ", "));
   }
   Target target = function_target(std::string(name), [=](Graph graph) {
     while (validate(graph) && fault->rewrite_once(graph, faulty)) tidy(graph);

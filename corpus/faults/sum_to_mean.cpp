@@ -13,7 +13,8 @@ bool sum_to_mean(Graph& graph, bool faulty) {
     const Node& sum = graph.producer(node.inputs[0]);
     const Tensor* scale = graph.constant(node.inputs[1]);
     const auto* reduce = sum.as<Reduce>();
-    if (reduce == nullptr || reduce->kind != Reduce::Kind::sum || scale == nullptr || scale->shape().rank() != 0) continue;
+    if (reduce == nullptr || reduce->kind != Reduce::Kind::sum || scale == nullptr || scale->shape().rank() != 0)
+      continue;
 
     const Shape& shape = graph.shape(sum.inputs[0]);
     Extent count = 1;

@@ -16,7 +16,9 @@ Permutation adapted_by_position(const Permutation& order, Axis position) {
 }
 
 bool remove_around_chain(Graph& graph, NodeId start, bool faulty) {
-  const auto order_of = [&](const Node& node) { return *normalize(*node.as<Permute>(), node.type().rank(), graph.dialect); };
+  const auto order_of = [&](const Node& node) {
+    return *normalize(*node.as<Permute>(), node.type().rank(), graph.dialect);
+  };
   Permutation order = order_of(graph.nodes[start]);
   std::vector<std::pair<NodeId, Op>> chain;
   for (Value link{start}; const std::optional<NodeId> next = Readers(graph, link).only_node(); link = {*next}) {
@@ -29,7 +31,8 @@ bool remove_around_chain(Graph& graph, NodeId start, bool faulty) {
       return true;
     }
     if (node.inputs.size() != 1 || node.results.size() != 1 || is<Expand>(node.op)) return false;
-    std::optional<Carried<Permutation>> carried = carry_down({node, graph.types(node.inputs), graph.dialect, graph.opset}, 0, order);
+    std::optional<Carried<Permutation>> carried =
+        carry_down({node, graph.types(node.inputs), graph.dialect, graph.opset}, 0, order);
     if (!carried) return false;
     const auto* unsqueeze = node.as<Unsqueeze>();
     const bool slips = faulty && unsqueeze != nullptr && unsqueeze->axes.size() == 1;

@@ -22,7 +22,8 @@ Value on_outermost_axis(Rewriter& graph, Op op, Axis axis, Values operands) {
 
 Outcome outermost_slice_concat(Rewriter& graph, NodeId id) {
   const Node& node = graph.node(id);
-  if (!is<Slice, Concat>(node.op) || graph.is_constant_data({id})) return declined("not a slice or a concat of live data");
+  if (!is<Slice, Concat>(node.op) || graph.is_constant_data({id}))
+    return declined("not a slice or a concat of live data");
   const int rank = node.type().rank();
   if (const auto* concat = node.as<Concat>()) {
     const Axis axis = valid_axis(concat->axis, rank);
@@ -33,7 +34,8 @@ Outcome outermost_slice_concat(Rewriter& graph, NodeId id) {
   const auto is_inner = [&](const Slice::Range& range) { return valid_axis(range.axis, rank).index != 0; };
   if (std::ranges::none_of(ranges, is_inner)) return declined("the axis is outermost already");
   Value sliced = node.inputs[0];
-  for (const Slice::Range& range : ranges) sliced = on_outermost_axis(graph, Slice{{range}}, valid_axis(range.axis, rank), {sliced});
+  for (const Slice::Range& range : ranges)
+    sliced = on_outermost_axis(graph, Slice{{range}}, valid_axis(range.axis, rank), {sliced});
   return graph.propose({id}, sliced);
 }
 

@@ -12,7 +12,8 @@ namespace {
 /// One tensor in, and at most scales, bounds or a single number beside it.
 bool is_unary_link(const Rewriter& graph, const Node& node, Value input) {
   if (!is<Pointwise>(node.op)) return is_elementwise(node.op);
-  return std::ranges::all_of(node.inputs, [&](Value operand) { return operand == input || graph.shape(operand).is_all_ones(); });
+  return std::ranges::all_of(node.inputs,
+                             [&](Value operand) { return operand == input || graph.shape(operand).is_all_ones(); });
 }
 
 }  // namespace

@@ -18,11 +18,13 @@ bool is_identity(const Rewriter& graph, NodeId id) {
     });
   }
   if (const auto* pad = node.as<Pad>()) {
-    return std::ranges::all_of(pad->margins, [](const Pad::Margin& margin) { return margin.before == 0 && margin.after == 0; });
+    return std::ranges::all_of(pad->margins,
+                               [](const Pad::Margin& margin) { return margin.before == 0 && margin.after == 0; });
   }
   if (const auto* reduce = node.as<Reduce>()) {
     // The shape is unchanged, so every reduced axis has extent 1.
-    return reduce->kind != Reduce::Kind::sum_squares && reduce->kind != Reduce::Kind::argmax && reduce->accumulator == DType::unknown;
+    return reduce->kind != Reduce::Kind::sum_squares && reduce->kind != Reduce::Kind::argmax &&
+           reduce->accumulator == DType::unknown;
   }
   return is_view(node.op) || is<Expand, Concat, Split, Cast>(node.op) || is_pointwise(node.op, "identity");
 }

@@ -11,7 +11,8 @@ namespace {
 
 bool is_private_sum(const Rewriter& graph, Value value) {
   const auto* reduce = graph.producer(value).as<Reduce>();
-  return reduce != nullptr && (reduce->kind == Reduce::Kind::sum || reduce->kind == Reduce::Kind::sum_squares) && graph.has_one_user(value);
+  return reduce != nullptr && (reduce->kind == Reduce::Kind::sum || reduce->kind == Reduce::Kind::sum_squares) &&
+         graph.has_one_user(value);
 }
 
 bool is_private_scalar(const Rewriter& graph, Value value) {
@@ -23,7 +24,8 @@ bool is_private_scalar(const Rewriter& graph, Value value) {
 Outcome widen_fp16_sum(Rewriter& graph, NodeId id) {
   const Node& scaling = graph.node(id);
   const bool multiplies = is_pointwise(scaling.op, "mul");
-  if ((!multiplies && !is_pointwise(scaling.op, "div")) || scaling.type().dtype != DType::f16) return declined("not an fp16 scaling");
+  if ((!multiplies && !is_pointwise(scaling.op, "div")) || scaling.type().dtype != DType::f16)
+    return declined("not an fp16 scaling");
   const size_t sum_side = multiplies && is_private_sum(graph, scaling.inputs[1]) ? 1 : 0;
   const Value sum = scaling.inputs[sum_side];
   const Value scalar = scaling.inputs[1 - sum_side];
