@@ -39,10 +39,14 @@ axcheck_module(io core/io PUBLIC axcheck_ir PRIVATE axcheck_eval axcheck_onnx)
 axcheck_module(campaign core/campaign
   PUBLIC axcheck_generate axcheck_passes axcheck_verify
   PRIVATE axcheck_io axcheck_onnx axcheck_shrink nlohmann_json::nlohmann_json)
+axcheck_module(testing core/testing PUBLIC axcheck_campaign axcheck_shrink)
 axcheck_module(faults corpus/faults PUBLIC axcheck_campaign)
 
-if(AXCHECK_FUZZ)
-  add_subdirectory(fuzz)
-else()
+axcheck_module(laws properties/laws PUBLIC axcheck_generate PRIVATE axcheck_kernels axcheck_onnx axcheck_verify)
+
+add_subdirectory(fuzz)
+if(NOT AXCHECK_FUZZ)
   add_subdirectory(cli)
+  add_subdirectory(bench)
+  add_subdirectory(properties)
 endif()

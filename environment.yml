@@ -13,6 +13,8 @@ dependencies:
   - ccache
   # Libraries
   - onednn=3.13
+  - llvm-openmp
+  - _openmp_mutex=*=*_llvm  # so that oneDNN and our code share one thread pool
   - libonnx=1.22
   - libprotobuf
   - libboost-devel>=1.86
@@ -31,3 +33,5 @@ dependencies:
   - pytest
   - ruff
   - mypy
+  - tabulate
+  - types-tabulate

@@ -20,7 +20,7 @@ constexpr uint64_t kDefaultCases = 100'000;
 
 /// Makes sure before the work starts that its results can be saved.
 Result<Path> findings_folder(const Arguments& arguments) {
-  const Path folder = arguments.out.empty() ? "axcheck-findings" : arguments.out;
+  Path folder = arguments.out.empty() ? "axcheck-findings" : arguments.out;
   Path existing = std::filesystem::absolute(folder);
   while (!std::filesystem::exists(existing)) existing = existing.parent_path();
   if (!std::filesystem::is_directory(existing) || access(existing.c_str(), W_OK) != 0) {

@@ -150,8 +150,8 @@ std::optional<TargetArguments> parse_target_arguments(std::vector<std::string> w
 
 }  // namespace axcheck::cli
 
-int main(int argc,
-         char** argv) {  // NOLINT(bugprone-exception-escape): setting up CLI11 throws only on our own mistakes
+// NOLINTNEXTLINE(bugprone-exception-escape): setting up CLI11 throws only on our own mistakes
+int main(int argc, char** argv) {
   using namespace axcheck::cli;
   Arguments arguments;
   arguments.jobs = static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));

@@ -1,4 +1,5 @@
 #include <fmt/ranges.h>
+#include <set>
 
 #include "axcheck/eval/fold.h"
 #include "axcheck/execute/execute.h"
@@ -10,7 +11,7 @@ namespace axcheck::cli {
 namespace {
 
 Result<Tensor> load_input(const Path& path, DType wanted) {
-  const Tensor data = AX_TRY(within(path.string(), decode_npy(AX_TRY(read_file(path)))));
+  Tensor data = AX_TRY(within(path.string(), decode_npy(AX_TRY(read_file(path)))));
   if (wanted != DType::bf16 || data.dtype() != DType::f32) return data;
   return AX_TRY(run_op(Cast{wanted}, {&data}, Dialect::onnx, {kMaxElements})).front();  // NumPy has no bf16
 }

@@ -28,7 +28,7 @@ std::string cpp_test(const Finding& finding, const std::string& id) {
   for (int number = 0; text.contains(")" + delimiter + '"'); ++number) delimiter = fmt::format("axg{}", number);
   const bool builtin = builtin_target(finding.target).has_value();
   return fmt::format(
-      "#include \"axcheck/campaign/gtest.h\"\n\n"
+      "#include \"axcheck/testing/gtest.h\"\n\n"
       "// Found as {0}.{1}\nTEST(Regression, Finding_{2}) {{\n  EXPECT_TRUE(axcheck::holds_on({3}, "
       "R\"{5}(\n{4}){5}\"));\n}}\n",
       finding.failure.kind, builtin ? "" : " Put your pass in place of `pass`.", id,

@@ -216,7 +216,7 @@ constexpr Motif kMotifs[] = {
 }  // namespace
 
 StepMix::StepMix(Builder& graph_builder) : builder(graph_builder) {
-  for (uint8_t index = 0; index < std::size(kSteps); ++index) {
+  for (size_t index = 0; index < std::size(kSteps); ++index) {
     deck_.insert(deck_.end(), static_cast<size_t>(kSteps[index].weight) * builder.choices.pick({1, 1, 0, 2}), index);
   }
 }

@@ -63,7 +63,8 @@ Result<std::string> read_file(const Path& path) {
     std::string bytes(fs::is_regular_file(path) ? file.size() + 1 : kChunk, '\0');
     size_t filled = 0;
     while (const size_t count = file.read(&bytes[filled], bytes.size() - filled)) {
-      if ((filled += count) == bytes.size()) bytes.resize(2 * filled);
+      filled += count;
+      if (filled == bytes.size()) bytes.resize(2 * filled);
     }
     bytes.resize(filled);
     return bytes;

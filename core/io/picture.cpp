@@ -29,7 +29,7 @@ struct Box {
   int top() const { return kRowHeight * row + 2 * kGap; }
 };
 
-std::string shortened(std::string text) {
+std::string shortened(const std::string& text) {
   return text.size() <= kLongestLine ? text : text.substr(0, kLongestLine - 3) + "...";
 }
 

@@ -81,6 +81,7 @@ std::optional<std::vector<Extent>> ShapeValue::extents() const {
   if (!is_integer(data ? data->dtype() : symbolic.type.dtype) || std::ranges::contains(symbolic.data, PartialExtent()))
     return std::nullopt;
   std::vector<Extent> values;
+  values.reserve(symbolic.data.size());
   for (const PartialExtent& extent : symbolic.data) values.push_back(*extent);
   for (int64_t i = 0; data && i < data->size(); ++i) values.emplace_back(data->at(i).whole);
   return values;

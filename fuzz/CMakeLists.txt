@@ -1,0 +1,9 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  # Without the sanitizers the targets are only there for their compile commands.
+  add_executable(fuzz-${name} ${source})
+  set_target_properties(fuzz-${name} PROPERTIES EXCLUDE_FROM_ALL $<NOT:$<BOOL:${AXCHECK_FUZZ}>>)
+  target_link_libraries(fuzz-${name} PRIVATE axcheck_campaign axcheck_laws axcheck_onnx)
+  axcheck_use_precompiled_headers(fuzz-${name})
+endforeach()

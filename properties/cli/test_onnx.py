@@ -1,0 +1,89 @@
+"""ONNX in and out, against ONNX's checker and ONNX Runtime."""
+
+import onnx
+import pytest
+from conftest import assert_same_in_onnxruntime, axcheck, model_file, parse_model, report
+
+RICH = """
+g (float[batch,3,4] x, bool flag) => (float[batch,3,4] y, float[batch,?] z) <float[4] bias = {1,2,3,4}> {
+  a = Add(x, bias)
+  b = local.Twice(a)
+  c = CumSum <reverse = 1> (b, one)
+  y = If(flag) <then_branch = t () => (float[batch,3,4] p) { p = Neg(c) },
+                else_branch = e () => (float[batch,3,4] q) { q = Mul(a, c) }>
+  shape = Shape <end = 1> (a)
+  rest = Constant <value_ints = [-1]> ()
+  target = Concat <axis = 0> (shape, rest)
+  z = Reshape(a, target)
+}
+<domain: "local", opset_import: ["" : 18]>
+Twice (v) => (w) { w = Add(v, v) }
+""".replace("  c = ", "  one = Constant <value_int = 1> ()\n  c = ")
+
+
+def by_output(model):
+    return {node.output[0]: node for node in model.graph.node}
+
+
+def test_what_no_pass_touches_survives():
+    model = parse_model(RICH)
+    model.doc_string, model.producer_name = "about it", "someone"
+    onnx.helper.set_model_props(model, {"key": "value"})
+    for index, node in enumerate(model.graph.node):
+        node.name = f"/block {index}/é"
+    onnx.save(model, "in.onnx")
+    assert report("optimize", "in.onnx", "-o", "out.onnx")["verdict"] == "proved"
+
+    out = onnx.load("out.onnx")
+    assert by_output(out) == by_output(model)
+    assert onnx.numpy_helper.to_array(out.graph.initializer[0]).tolist() == [1, 2, 3, 4]
+    for each in (model, out):
+        each.graph.ClearField("node")
+        each.graph.ClearField("initializer")
+    assert out == model
+
+
+def test_opaque_ops_survive_the_text_format():
+    axcheck("show", model_file("in.onnx", RICH), "-o", "text.axg")
+    axcheck("show", "text.axg", "-o", "out.onnx")
+    assert report("verify", "in.onnx", "out.onnx")["verdict"] == "proved"
+    assert_same_in_onnxruntime("in.onnx", "out.onnx")
+
+
+def test_a_captured_value_keeps_its_layout():
+    model = model_file(
+        "in.onnx",
+        """g (float[3,3] x, bool flag) => (float[3,3] y, float[3,3] z) {
+          t = Transpose(x)
+          r = Relu(t)
+          y = Transpose(r)
+          z = If(flag) <then_branch = a () => (float[3,3] p) { p = Neg(r) },
+                        else_branch = b () => (float[3,3] q) { q = Abs(r) }>
+        }""",
+    )
+    result = report("optimize", model, "-o", "out.onnx")
+    assert result["bytes_after"] == result["bytes_before"] / 2
+    assert_same_in_onnxruntime(model, "out.onnx")
+
+
+def test_a_shape_subgraph_that_feeds_data_is_written_back():
+    model = model_file(
+        "in.onnx",
+        """g (float[2,4] x) => (float[2,4] y) <int64 last = {1}> {
+          shape = Shape(x)
+          width = Gather(shape, last)
+          scale = Cast <to = 1> (width)
+          y = Div(x, scale)
+        }""",
+    )
+    axcheck("optimize", model, "-o", "out.onnx")
+    assert_same_in_onnxruntime(model, "out.onnx")
+
+
+@pytest.mark.parametrize("opset", range(13, onnx.defs.onnx_opset_version() + 1))
+def test_reduction_axes_are_written_as_the_opset_wants(opset):
+    mean = "ReduceMean <keepdims = 0, axes = [-1]> (t)" if opset < 18 else "ReduceMean <keepdims = 0> (t, axes)"
+    text = f"g (float[N,3,4] x) => (float[N,4] y) <int64[1] axes = {{-1}}> {{ t = Transpose <perm = [0,2,1]> (x) y = {mean} }}"
+    assert report("optimize", model_file("in.onnx", text, opset), "-o", "out.onnx")["bytes_after"] == 0
+    onnx.checker.check_model("out.onnx", full_check=True)
+    assert onnx.load("out.onnx").opset_import[0].version == opset

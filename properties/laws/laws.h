@@ -1,0 +1,23 @@
+#pragma once
+
+#include "axcheck/generate/choices.h"
+#include "axcheck/ir/graph.h"
+
+// What must hold of any input. The properties feed these from seeds, and the fuzzers from libFuzzer's bytes. An error
+// says what was violated.
+
+namespace axcheck::laws {
+
+/// A permute or a reduction on the kernels, in unaligned buffers, gives what the reference gives.
+Status kernels_match_reference(Choices& choices);
+
+/// A list of axes is accepted and read as each policy defines.
+Status axes_follow_policies(std::span<const int64_t> axes, int rank);
+
+/// A valid graph reads back from its text as the same graph.
+Status text_round_trips(const Graph& graph);
+
+/// A valid graph, if ONNX can express it, reads back from its model as one that does not differ.
+Status onnx_round_trips(const Graph& graph);
+
+}  // namespace axcheck::laws
