@@ -13,6 +13,8 @@ add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp
 if(AXCHECK_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=fuzzer,address,undefined)
+  # Keeps Abseil's tables as they are laid out in the protobuf library, which has no sanitizers.
+  add_compile_definitions(NDEBUG_SANITIZER)
 endif()
 
 find_package(Boost 1.86 CONFIG REQUIRED)

@@ -34,8 +34,8 @@ TEST(Faults, AreFoundAndShrunk) {
   for (const Fault& fault : fault_table()) {
     const Target target = must(fault_target(fmt::format("fault:{}", fault.name)).value());
     const CheckReport report = checked(target, {.cases = 20'000, .jobs = 2});
-    ASSERT_FALSE(report.findings.empty()) << fault.name;
-    for (const Finding& finding : report.findings) EXPECT_LE(finding.before.op_count(), 5) << describe(finding);
+    ASSERT_EQ(report.findings.size(), 1) << fault.name;
+    EXPECT_LE(report.findings[0].before.op_count(), 5) << describe(report.findings[0]);
   }
 }
 
@@ -46,8 +46,9 @@ TEST(Faults, TheirTwinsRaiseNoAlarm) {
 }
 
 TEST(Faults, TheSilentFormOfTheUnsqueezeFaultIsFound) {
-  const CheckReport report =
-      checked(must(fault_target("fault:unsqueeze-position").value()), {.cases = 50'000, .jobs = 2});
+  Target target = must(fault_target("fault:unsqueeze-position").value());
+  target.allowed = {wrong_shape, invalid_graph};
+  const CheckReport report = checked(target, {.cases = 50'000, .jobs = 2});
   EXPECT_TRUE(std::ranges::contains(report.findings, wrong_values, [](const Finding& f) { return f.failure.kind; }));
 }
 

@@ -1,5 +1,6 @@
 #include "axcheck/kernels/kernels.h"
 
+#include <numeric>
 #include "axcheck/laws/laws.h"
 #include "support.h"
 

@@ -115,12 +115,12 @@ TEST(Verify, ATolerancePassesAsTested) {
 }
 
 TEST(Verify, NamesTheElementItsOriginsAndTheFirstWrongNode) {
-  const Verification found = compared("x = input f32[2,2]", "a = neg(x); b = permute(a); y = neg(b)",
-                                      "a = neg(x); b = reshape(a) shape=[2,2]; y = neg(b)");
+  const Verification found = compared("x = input f32[2,2,2]", "a = neg(x); b = permute(a) order=[1,2,0]; y = exp(b)",
+                                      "a = neg(x); b = permute(a) order=[2,0,1]; y = exp(b)");
   EXPECT_EQ(found.node, 2);
   EXPECT_EQ(found.witness.value().element, 1);
-  EXPECT_EQ(found.witness.value().before_origin, "x[1,0]");
-  EXPECT_EQ(found.witness.value().after_origin, "x[0,1]");
+  EXPECT_EQ(found.witness.value().before_origin, "x[1,0,0]");
+  EXPECT_EQ(found.witness.value().after_origin, "x[0,1,0]");
 }
 
 TEST(Verify, ACosineOfARoundedLargeNumberRaisesNoAlarm) {

@@ -5,31 +5,65 @@
 namespace axcheck {
 namespace {
 
-/// Ops that passes mostly treat alike share a family.
-std::string_view family_of(const Node& node) {
+using Pattern = std::set<std::pair<std::string_view, std::string_view>>;
+
+/// The four operations of arithmetic count as one. A reshape that only adds or drops unit axes goes by that name.
+std::string_view op_name(const Graph& graph, const Node& node) {
   if (const auto* opaque = node.as<Opaque>()) return opaque->type;
-  if (is<Pointwise>(node.op)) return node.inputs.size() == 1 ? "unary" : "broadcasting";
-  return is<Reduce>(node.op) ? "reduction" : name_of(node.op);
+  if (std::ranges::contains(std::array<std::string_view, 4>{"add", "sub", "mul", "div"}, name_of(node.op)))
+    return "arithmetic";
+  if (!is<Reshape>(node.op)) return name_of(node.op);
+  const Shape& from = graph.shape(node.inputs[0]);
+  const Shape& to = node.type().shape;
+  const auto moving = std::views::filter([](const Extent& extent) { return extent != 1; });
+  if (from.rank() == to.rank() || !std::ranges::equal(from | moving, to | moving)) return Reshape::kName;
+  return from.rank() < to.rank() ? Unsqueeze::kName : Squeeze::kName;
 }
 
-/// Each op's family, and each pair of families in which one feeds the other, directly or not.
-std::set<std::pair<std::string_view, std::string_view>> pattern_of(const Graph& graph) {
-  std::set<std::pair<std::string_view, std::string_view>> pattern;
+/// Ops that passes mostly treat alike share a family.
+std::string_view family_of(const Graph& graph, const Node& node) {
+  if (is<Pointwise>(node.op)) return node.inputs.size() == 1 ? "unary" : "broadcasting";
+  return is<Reduce>(node.op) ? "reduction" : op_name(graph, node);
+}
+
+/// The unusual things about a node. Shrinking removes them where it can, so those that it leaves are part of the cause.
+std::vector<std::string_view> traits_of(const Node& node) {
+  std::vector<std::string_view> traits;
+  const auto note = [&](bool holds, std::string_view trait) {
+    if (holds) traits.push_back(trait);
+  };
+  Op op = node.op;
+  for_each_axis(op, [&](int64_t axis) { note(axis < 0, "negative axis"); });
+  if (const auto* slice = node.as<Slice>()) {
+    for (const Slice::Range& range : slice->ranges) note(range.step != 1, range.step < 0 ? "reverses" : "strides");
+  } else if (const auto* pad = node.as<Pad>()) {
+    for (const Pad::Margin& margin : pad->margins) note(std::min(margin.before, margin.after) < 0, "crops");
+    note(pad->mode != Pad::Mode::constant, "repeats");
+  } else if (const auto* reshape = node.as<Reshape>()) {
+    note(std::ranges::contains(reshape->target, Extent(0)), "zero entry");
+  }
+  return traits;
+}
+
+/// Each op with its traits, each pair of ops in which one feeds the other, directly or not, and the unusual types.
+Pattern pattern_of(const Graph& graph, std::string_view (*name)(const Graph&, const Node&)) {
+  Pattern pattern;
   std::vector<std::set<std::string_view>> upstream(graph.nodes.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
+    if (node.type().shape.has_no_elements()) pattern.emplace("", "empty tensor");
+    if (!node.type().shape.is_static()) pattern.emplace("", "symbolic extent");
+    if (is<Input>(node.op) && node.type().dtype != DType::f32) pattern.emplace("", "other type");
     if (is_source(node.op)) continue;
+
+    const std::string_view own = name(graph, node);
     for (const Value input : node.inputs) upstream[id].insert(upstream[input.node].begin(), upstream[input.node].end());
-    pattern.emplace("", family_of(node));
-    for (const std::string_view earlier : upstream[id]) pattern.emplace(earlier, family_of(node));
-    upstream[id].insert(family_of(node));
+    pattern.emplace("", own);
+    for (const std::string_view trait : traits_of(node)) pattern.emplace(own, trait);
+    for (const std::string_view earlier : upstream[id]) pattern.emplace(earlier, own);
+    upstream[id].insert(own);
   }
   return pattern;
-}
-
-/// One wrong permutation gives wrong values on equal extents, and a wrong shape or an invalid graph on others.
-bool is_miscompile(FindingKind kind) {
-  return kind == FindingKind::wrong_values || kind == FindingKind::wrong_shape || kind == FindingKind::invalid_graph;
 }
 
 /// Silent failures come first among graphs of one size, since they are the ones to worry about.
@@ -38,9 +72,8 @@ auto complexity_of(const Finding& finding) {
                     finding.first_case);
 }
 
-}  // namespace
-
-bool may_explain(const Finding& known, const Failure& failure, const Graph& graph) {
+bool accounts_for(const Finding& known, const Failure& failure, const Graph& graph,
+                  std::string_view (*name)(const Graph&, const Node&)) {
   if (known.failure.kind != failure.kind && !(is_miscompile(known.failure.kind) && is_miscompile(failure.kind)))
     return false;
   if (failure.kind == FindingKind::crash) {
@@ -48,24 +81,39 @@ bool may_explain(const Finding& known, const Failure& failure, const Graph& grap
     if (failure.message.contains('\n')) return true;  // it says where it happened
   }
   return known.before.op_count() <= graph.op_count() &&
-         std::ranges::includes(pattern_of(graph), pattern_of(known.before));
+         std::ranges::includes(pattern_of(graph, name), pattern_of(known.before, name));
+}
+
+/// Both are shrunk, so their ops are the plainest that fail, and count by name.
+bool has_cause_of(const Finding& known, const Finding& other) {
+  // One or two ops say too little to account for a larger graph that fails in another way.
+  constexpr size_t kTellingSize = 3;
+  const size_t size = known.before.op_count();
+  if (known.failure.kind != other.failure.kind && size < std::min(kTellingSize, other.before.op_count())) return false;
+  return known.target == other.target && accounts_for(known, other.failure, other.before, op_name);
+}
+
+}  // namespace
+
+bool may_explain(const Finding& known, const Failure& failure, const Graph& graph) {
+  if (failure.kind == FindingKind::wrong_values && known.failure.kind != failure.kind) return false;
+  return accounts_for(known, failure, graph, family_of);
 }
 
 void add_by_cause(std::vector<Finding>& findings, Finding finding) {
-  const auto explains = [](const Finding& a, const Finding& b) {
-    return a.target == b.target && may_explain(a, b.failure, b.before);
-  };
   for (Finding& known : findings) {
-    if (!explains(known, finding) || complexity_of(finding) < complexity_of(known)) continue;
+    if (!has_cause_of(known, finding) || complexity_of(finding) < complexity_of(known)) continue;
     known.count += finding.count;
     return;
   }
   std::erase_if(findings, [&](const Finding& known) {
-    if (!explains(finding, known)) return false;
+    if (!has_cause_of(finding, known)) return false;
     finding.count += known.count;
     return true;
   });
   findings.push_back(std::move(finding));
 }
+
+bool same_cause(const Finding& a, const Finding& b) { return has_cause_of(a, b) || has_cause_of(b, a); }
 
 }  // namespace axcheck

@@ -11,6 +11,9 @@ namespace axcheck {
 /// and the graph holds the same families of ops, connected in the same way.
 bool may_explain(const Finding& known, const Failure& failure, const Graph& graph);
 
+/// Whether two shrunk findings would be grouped.
+bool same_cause(const Finding& a, const Finding& b);
+
 /// Adds a shrunk finding to a list that holds one for each cause. The simpler finding stands for both.
 void add_by_cause(std::vector<Finding>& findings, Finding finding);
 

@@ -46,16 +46,25 @@ std::string gist_of(const Failure& failure) {
 Finding shrink_finding(const Target& target, const Graph& graph, const Judgement& judgement,
                        const SafeJudge& judge_safely) {
   Judgement last = judgement;
-  const FindingKind kind = judgement.failure->kind;
-  const std::string gist = kind == FindingKind::crash ? gist_of(*judgement.failure) : "";
-  Graph shrunk = shrink(graph, [&](const Graph& candidate) {
-    Judgement again = judge_safely(candidate);
-    if (!again.failure || again.failure->kind != kind || (!gist.empty() && gist_of(*again.failure) != gist))
-      return false;
-    last = std::move(again);
-    return true;
+  const auto shrink_while = [&](const Graph& start, const auto& is_alike) {
+    return shrink(start, [&](const Graph& candidate) {
+      Judgement again = judge_safely(candidate);
+      if (!again.failure || !is_alike(*again.failure)) return false;
+      last = std::move(again);
+      return true;
+    });
+  };
+  const Failure& first = *judgement.failure;
+  const Graph shrunk = shrink_while(graph, [&](const Failure& failure) {
+    return failure.kind == first.kind && (first.kind != FindingKind::crash || gist_of(failure) == gist_of(first));
   });
-  return finding_of(target, std::move(shrunk), std::move(last));
+  Finding finding = finding_of(target, shrunk, last);
+
+  // A large graph may need some of its ops only to keep a wrong shape from showing, or to make it invalid.
+  const size_t small = first.kind == FindingKind::wrong_values ? 4 : 1;
+  if (!is_miscompile(first.kind) || shrunk.op_count() <= small) return finding;
+  Graph smaller = shrink_while(shrunk, [](const Failure& failure) { return is_miscompile(failure.kind); });
+  return smaller.op_count() < shrunk.op_count() ? finding_of(target, std::move(smaller), std::move(last)) : finding;
 }
 
 std::string describe(const Verification& verification, const Graph& after) {

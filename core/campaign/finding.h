@@ -27,7 +27,7 @@ Finding finding_of(const Target& target, Graph before, Judgement judgement);
 /// Judges a graph without putting this process at risk.
 using SafeJudge = std::function<Judgement(const Graph&)>;
 
-/// Shrinks a failing graph, staying on the same failure.
+/// Shrinks a failing graph, staying on the same failure, or on a louder form of it if that takes fewer ops.
 Finding shrink_finding(const Target& target, const Graph& graph, const Judgement& judgement,
                        const SafeJudge& judge_safely);
 

@@ -26,6 +26,11 @@ inline constexpr std::array<std::string_view, 9> kFindingKinds{"wrong-values", "
 inline std::string_view format_as(FindingKind kind) { return kFindingKinds[static_cast<size_t>(kind)]; }
 Result<FindingKind> finding_kind_named(std::string_view name);
 
+/// One wrong permutation gives wrong values on equal extents, and a wrong shape or an invalid graph on others.
+inline bool is_miscompile(FindingKind kind) {
+  return kind == FindingKind::wrong_values || kind == FindingKind::wrong_shape || kind == FindingKind::invalid_graph;
+}
+
 struct Failure {
   FindingKind kind;
   std::string message;

@@ -83,10 +83,7 @@ Value Builder::input(DType dtype, Shape shape) {
   for (Extent& extent : shape) {
     if (!extent.is_static() && !extent.name()) extent = 1;
   }
-  constexpr std::string_view kNames = "xyzuw";
-  const int index = input_count_++;
-  return graph_.add_input(index < std::ssize(kNames) ? std::string(1, kNames[index]) : fmt::format("x{}", index),
-                          {dtype, std::move(shape)});
+  return graph_.add_input(plain_input_name(input_count_++), {dtype, std::move(shape)});
 }
 
 Value Builder::constant(DType dtype, const Shape& shape, std::span<const Number> values) {

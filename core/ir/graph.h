@@ -106,6 +106,11 @@ struct Graph {
   }
 };
 
+/// "x", "y", "z", "x3" and so on.
+inline std::string plain_input_name(size_t number) {
+  return number < 3 ? std::string(1, "xyz"[number]) : fmt::format("x{}", number);
+}
+
 /// What messages call a node: its own name, else its first result's, else the name that printing gives it.
 std::string name_of(const Graph& graph, NodeId node);
 

@@ -21,6 +21,7 @@ void add_plainer_ranges(const Slice& slice, const Shape& operand, const Shape& r
     const auto vary = [&](Slice::Range plainer) { std::get<Slice>(variants.emplace_back(slice)).ranges[i] = plainer; };
     if (result[axis].is_static()) vary({range.axis, 0, result[axis].value()});
     vary({range.axis, 0, 1});
+    vary({range.axis, 1, 2});
     if (!operand[axis].is_static()) continue;
     const Window window = window_of(range, operand[axis].value());
     vary({range.axis, window.first, range.end, range.step});
@@ -31,11 +32,39 @@ void add_plainer_ranges(const Slice& slice, const Shape& operand, const Shape& r
   }
 }
 
+/// Other ops to put in a node's place. Those that are no plainer are never offered.
+void add_stand_ins(const Node& node, const Shape& operand, std::vector<Op>& variants) {
+  for (const PointwiseFunction& function : pointwise_functions()) {
+    const bool fits = is<Pointwise>(node.op) ? function.arity == std::ssize(node.inputs) : function.name == "relu";
+    if (fits) variants.emplace_back(Pointwise::of(function));
+  }
+  if (node.inputs.size() != 1 || is<Permute, Squeeze, Unsqueeze>(node.op)) return;
+  Op op = node.op;
+  for_each_axis(op, [&](int64_t axis) {
+    variants.emplace_back(Softmax{axis});
+    for (const bool keep_dims : {false, true}) variants.emplace_back(Reduce{Reduce::Kind::sum, {axis}, keep_dims});
+  });
+  if (const auto* reduce = node.as<Reduce>()) {
+    for (int kind = 0; kind < static_cast<int>(reduce->kind); ++kind) {
+      variants.emplace_back(
+          Reduce{static_cast<Reduce::Kind>(kind), reduce->axes, reduce->keep_dims, reduce->noop_if_empty});
+    }
+  }
+  const Shape& result = node.type().shape;
+  for (int axis = 0; is<Reshape>(node.op) && axis < std::max(operand.rank(), result.rank()); ++axis) {
+    const bool grows = result.rank() > operand.rank();
+    Shape longer = grows ? result : operand;
+    longer.erase(longer.begin() + axis);
+    if (longer == (grows ? operand : result)) variants.push_back(grows ? Op(Unsqueeze{{axis}}) : Squeeze{{axis}});
+  }
+}
+
 std::vector<Op> plainer_ops(const Graph& graph, const Node& node) {
   std::vector<Op> variants;
   if (node.inputs.empty()) return variants;
   const Shape& operand = graph.shape(node.inputs[0]);
   const int rank = is<Unsqueeze>(node.op) ? node.type().rank() : operand.rank();
+  add_stand_ins(node, operand, variants);
   for (size_t respelled = 0; respelled < kMaxRank; ++respelled) {
     Op op = node.op;
     size_t entry = 0;
@@ -48,28 +77,27 @@ std::vector<Op> plainer_ops(const Graph& graph, const Node& node) {
   } else if (const auto* pad = node.as<Pad>()) {
     add_shorter(*pad, &Pad::margins, variants);
     variants.emplace_back(Pad{pad->margins});
+    for (const Pad::Margin& margin : pad->margins) variants.emplace_back(Pad{{{margin.axis, 0, 1}}, pad->mode});
   } else if (const auto* unsqueeze = node.as<Unsqueeze>()) {
     add_shorter(*unsqueeze, &Unsqueeze::axes, variants);
   } else if (const auto* reduce = node.as<Reduce>()) {
     add_shorter(*reduce, &Reduce::axes, variants);
-    variants.emplace_back(Reduce{Reduce::Kind::sum, reduce->axes, reduce->keep_dims, reduce->noop_if_empty});
+
     variants.emplace_back(Reduce{reduce->kind, reduce->axes, false, reduce->noop_if_empty});
     variants.emplace_back(Reduce{reduce->kind, reduce->axes, reduce->keep_dims});
   } else if (is<Reshape>(node.op)) {
     variants.emplace_back(Reshape{node.type().shape});
-  } else if (is<Pointwise>(node.op)) {
-    variants.emplace_back(Pointwise::named(node.inputs.size() == 1 ? "neg" : "add"));
   }
   return variants;
 }
 
-/// The graph with f32 wherever an input or a constant had `dtype`.
-Graph with_floats_for(Graph graph, DType dtype) {
+/// The graph with `plainer` wherever an input or a constant had `dtype`.
+Graph with_type_replaced(Graph graph, DType dtype, DType plainer) {
   for (Node& node : graph.nodes) {
     if (node.type().dtype != dtype || !node.type().is_modelled()) continue;
-    if (is<Input>(node.op) && !node.as<Input>()->preset) node.results[0].dtype = DType::f32;
+    if (is<Input>(node.op) && !node.as<Input>()->preset) node.results[0].dtype = plainer;
     if (const auto* constant = node.as<Constant>()) {
-      if (const Result<Tensors> cast = run_op(Cast{DType::f32}, {&*constant->tensor}, graph.dialect))
+      if (const Result<Tensors> cast = run_op(Cast{plainer}, {&*constant->tensor}, graph.dialect))
         node.op = Constant{cast->front()};
     }
   }
@@ -81,8 +109,14 @@ Graph with_floats_for(Graph graph, DType dtype) {
 bool edit_attributes(const Graph& graph, const Offer& offer) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    if (is<Input>(node.op) && node.type().dtype != DType::f32 && offer(with_floats_for(graph, node.type().dtype)))
-      return true;
+    for (const DType plainer : {DType::f32, DType::i32, DType::f16}) {
+      if (is<Input>(node.op) && offer(with_type_replaced(graph, node.type().dtype, plainer))) return true;
+    }
+    if (is<Input>(node.op) && node.as<Input>()->preset) {
+      Graph draft = graph;
+      std::get<Input>(draft.nodes[id].op).preset = {};
+      if (offer(std::move(draft))) return true;
+    }
     for (Op& op : plainer_ops(graph, node)) {
       Graph draft = graph;
       draft.nodes[id].op = std::move(op);

@@ -1,3 +1,4 @@
+#include "axcheck/eval/fold.h"
 #include "axcheck/shrink/edits.h"
 
 namespace axcheck {
@@ -21,7 +22,7 @@ Graph with_uses_moved(Graph graph, Value from, Value to) {
 
 std::string free_input_name(const Graph& graph) {
   for (size_t number = 0;; ++number) {
-    std::string name = number < 3 ? std::string(1, "xyz"[number]) : fmt::format("x{}", number);
+    std::string name = plain_input_name(number);
     const auto has_it = [&](const Node& node) { return is<Input>(node.op) && node.as<Input>()->name == name; };
     if (std::ranges::none_of(graph.nodes, has_it) && !std::ranges::contains(graph.outputs, name, &Output::name))
       return name;
@@ -59,10 +60,47 @@ Graph with_scalar_companions(Graph graph, Value operand) {
   return graph;
 }
 
+/// The graph with inputs in place of all that the nodes before `cut` compute from inputs.
+Graph without_nodes_before(Graph graph, NodeId cut) {
+  const std::vector<bool> constant = constant_nodes(graph);
+  std::set<Value> crossing;
+  for (const Node& node : graph.nodes | std::views::drop(cut)) {
+    for (const Value input : node.inputs) {
+      if (input.node < cut && !constant[input.node] && !is_source(graph.producer(input).op)) crossing.insert(input);
+    }
+  }
+  for (NodeId added = 0; const Value value : crossing)
+    graph = with_input_for(std::move(graph), {value.node + added++, value.result});
+  return graph;
+}
+
+/// The graph that ends before `cut`, with the values that were read beyond it as outputs.
+Graph without_nodes_from(Graph graph, NodeId cut) {
+  const std::vector<bool> constant = constant_nodes(graph);
+  std::erase_if(graph.outputs, [&](const Output& output) { return output.value.node >= cut; });
+  for (const Node& node : graph.nodes | std::views::drop(cut)) {
+    for (const Value input : node.inputs) {
+      const bool computed = input.node < cut && !constant[input.node] && !is_source(graph.producer(input).op);
+      if (computed && !std::ranges::contains(graph.outputs, input, &Output::value)) graph.outputs.push_back({input});
+    }
+  }
+  return graph;
+}
+
+/// Cuts off a half of the graph, or else a quarter, and so on, so that a model takes few tries.
+bool cut_off_parts(const Graph& graph, std::span<const Value> values, const Offer& offer) {
+  for (size_t part = values.size() / 2; part >= 2; part /= 2) {
+    if (offer(without_nodes_from(graph, values[values.size() - part].node))) return true;
+    if (offer(without_nodes_before(graph, values[part].node))) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool edit_nodes(const Graph& graph, const Offer& offer) {
   const std::vector<Value> values = computed_values(graph);
+  if (cut_off_parts(graph, values, offer)) return true;
   for (const Value value : values) {
     Graph draft = graph;
     const auto output = std::ranges::find(graph.outputs, value, &Output::value);
@@ -71,6 +109,13 @@ bool edit_nodes(const Graph& graph, const Offer& offer) {
   }
   for (const Value value : values | std::views::reverse) {
     if (offer(with_input_for(graph, value))) return true;
+  }
+  for (const Value value : values) {
+    const std::optional<Tensors> data = fold_node(graph, graph.producer(value));
+    if (!data || data->size() != 1) continue;
+    Graph draft = graph;
+    draft.nodes[value.node] = {Constant{data->front()}, {}, {data->front().type()}};
+    if (offer(std::move(draft))) return true;
   }
   for (size_t position = 0; position < graph.outputs.size(); ++position) {
     Graph draft = graph;
@@ -99,6 +144,11 @@ bool edit_nodes(const Graph& graph, const Offer& offer) {
          ++operand) {
       Graph draft = graph;
       draft.nodes[id].inputs.erase(draft.nodes[id].inputs.begin() + static_cast<ptrdiff_t>(operand));
+      if (offer(std::move(draft))) return true;
+    }
+    for (const Value operand : node.inputs | std::views::take(node.inputs.size() > 1 ? 2 : 0)) {
+      Graph draft = graph;
+      draft.nodes[id] = {Pointwise::named("relu"), {operand}, node.results};
       if (offer(std::move(draft))) return true;
     }
   }

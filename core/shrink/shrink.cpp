@@ -1,9 +1,24 @@
 #include "axcheck/shrink/shrink.h"
 
+#include <boost/container_hash/hash.hpp>
+#include <unordered_set>
+#include "axcheck/ir/text.h"
 #include "axcheck/shrink/edits.h"
 
 namespace axcheck {
 namespace {
+
+/// An order of ops, from those that the most passes know, so that all the graphs that show one bug shrink to one.
+int64_t rarity(const Op& op) {
+  if (const auto* pointwise = std::get_if<Pointwise>(&op)) {
+    return pointwise->is("identity") ? std::ssize(pointwise_functions())
+                                     : pointwise->function - pointwise_functions().data();
+  }
+  const int64_t along_axis = std::ssize(pointwise_functions()) + 1;
+  if (const auto* reduce = std::get_if<Reduce>(&op)) return along_axis + 1 + static_cast<int>(reduce->kind);
+  if (is<Softmax, Squeeze, Unsqueeze>(op)) return along_axis;
+  return is_source(op) ? 0 : along_axis + 1 + std::ssize(Reduce::kKinds);
+}
 
 /// How many things about an op a reader has to stop at.
 int64_t oddness(Op op) {
@@ -13,19 +28,22 @@ int64_t oddness(Op op) {
   std::visit(Overloaded{
                  [&](const Slice& slice) {
                    for (const Slice::Range& range : slice.ranges) {
-                     count +=
-                         (range.step != 1) + (range.start != 0) + !plain_bound(range.start) + !plain_bound(range.end);
+                     count += (range.step != 1) + (range.step < 0) + (range.start != 0) + !plain_bound(range.start) +
+                              !plain_bound(range.end);
                    }
                  },
-                 [&](const Pad& pad) { count += pad.mode != Pad::Mode::constant; },
+                 [&](const Pad& pad) {
+                   count += pad.mode != Pad::Mode::constant;
+                   for (const Pad::Margin& margin : pad.margins) count += (margin.before < 0) + (margin.after < 0);
+                 },
                  [&](const Reshape& reshape) {
                    count += std::ranges::count_if(reshape.target, [](const Extent& e) { return e <= 0; });
                  },
-                 [&](const Reduce& reduce) {
-                   count += reduce.keep_dims + reduce.noop_if_empty + (reduce.kind != Reduce::Kind::sum);
-                 },
-                 [&](const Pointwise& pointwise) { count += !pointwise.is("add") && !pointwise.is("neg"); },
+                 [&](const Reduce& reduce) { count += reduce.keep_dims + reduce.noop_if_empty + reduce.last_index; },
+                 [&](const Pointwise& pointwise) { count += pointwise != Pointwise::of(*pointwise.function); },
+                 [&](const Softmax& softmax) { count += softmax.log; },
                  [&](const Constant&) { ++count; },
+                 [&](const Input& input) { count += static_cast<bool>(input.preset); },
                  [](const auto&) {},
              },
              op);
@@ -33,25 +51,27 @@ int64_t oddness(Op op) {
 }
 
 /// Smaller is simpler. Every accepted edit lowers it, so shrinking ends.
-std::array<int64_t, 6> measure(const Graph& graph) {
+std::array<int64_t, 7> measure(const Graph& graph) {
   int64_t edges = std::ssize(graph.outputs);
   int64_t axes = 0;
   int64_t symbolic = 0;
   int64_t lengths = 0;
+  int64_t rare = 0;
   int64_t odd = graph.dialect != Dialect::onnx;
   for (const Node& node : graph.nodes) {
     edges += std::ssize(node.inputs);
+    rare += rarity(node.op);
     odd += oddness(node.op);
     for (const Type& type : node.results) {
       axes += type.rank();
-      odd += type.dtype != DType::f32;
+      odd += type.dtype == DType::f32 ? 0 : type.dtype == DType::i32 || type.dtype == DType::f16 ? 1 : 2;
       for (const Extent& extent : type.shape) {
         symbolic += !extent.is_static();
         lengths += extent == 0 ? 3 : std::min(extent.evaluate(graph.hints, 1), kMaxElements);
       }
     }
   }
-  return {static_cast<int64_t>(graph.op_count()), edges, axes, symbolic, lengths, odd};
+  return {static_cast<int64_t>(graph.op_count()), edges, axes, symbolic, rare, lengths, odd};
 }
 
 /// Infers a draft's types afresh, and leaves out whatever the outputs do not need.
@@ -76,22 +96,58 @@ Result<Graph> settle(Graph draft) {
   return graph;
 }
 
+/// The graph without its source's names and metadata.
+Graph plainly_named(Graph graph) {
+  graph.provenance = nullptr;
+  for (Output& output : graph.outputs) output.name.clear();
+  for (size_t number = 0; Node& node : graph.nodes) {
+    node.label = nullptr;
+    if (auto* input = std::get_if<Input>(&node.op)) input->name = plain_input_name(number++);
+  }
+  return graph;
+}
+
+bool is_plainly_named(const Graph& graph) {
+  return !graph.provenance &&
+         std::ranges::none_of(graph.nodes, [](const Node& node) { return node.label != nullptr; }) &&
+         plainly_named(graph) == graph;
+}
+
 }  // namespace
 
 bool offer_simpler(const Graph& graph, const std::function<bool(Graph)>& accept) {
+  const bool plain = is_plainly_named(graph);
   const auto current = measure(graph);
   const Offer offer = [&](Graph draft) {
     Result<Graph> settled = settle(std::move(draft));
-    return settled && measure(*settled) < current && accept(std::move(*settled));
+    return settled && measure(*settled) < current &&
+           accept(plain ? plainly_named(std::move(*settled)) : std::move(*settled));
   };
-  return offer(graph) || edit_nodes(graph, offer) || edit_axes(graph, offer) || edit_attributes(graph, offer);
+  return (!plain && accept(plainly_named(graph))) || offer(graph) || edit_nodes(graph, offer) ||
+         edit_axes(graph, offer) || edit_attributes(graph, offer);
 }
 
 Graph shrink(Graph graph, const std::function<bool(const Graph&)>& fails) {
+  std::unordered_set<size_t> tried;
   for (std::optional<Graph> simpler;; graph = std::move(*simpler)) {
-    const auto accept = [&](Graph candidate) { return fails(simpler.emplace(std::move(candidate))); };
+    const auto accept = [&](Graph candidate) {
+      return tried.insert(fingerprint(candidate)).second && fails(simpler.emplace(std::move(candidate)));
+    };
     if (!offer_simpler(graph, accept)) return graph;
   }
+}
+
+size_t fingerprint(const Graph& graph) {
+  size_t hash = std::hash<std::string>()(to_text(graph, TextStyle::brief));
+  for (const Node& node : graph.nodes) {
+    const auto* constant = node.as<Constant>();
+    const auto* opaque = node.as<Opaque>();
+    if (constant != nullptr)
+      boost::hash_range(hash, constant->tensor->bytes().begin(), constant->tensor->bytes().end());
+    if (opaque != nullptr && opaque->body) boost::hash_combine(hash, *opaque->body);
+  }
+  boost::hash_combine(hash, graph.opset);
+  return hash;
 }
 
 }  // namespace axcheck

@@ -14,4 +14,7 @@ Graph shrink(Graph graph, const std::function<bool(const Graph&)>& fails);
 /// it did.
 bool offer_simpler(const Graph& graph, const std::function<bool(Graph)>& accept);
 
+/// A hash of the graph, for skipping those that have been tried.
+size_t fingerprint(const Graph& graph);
+
 }  // namespace axcheck

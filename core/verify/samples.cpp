@@ -41,7 +41,7 @@ double draw_real(InputStyle style, Random& random, std::span<const double> thres
 }
 
 int64_t draw_whole(InputStyle style, DType dtype, Random& random, std::span<const double> thresholds) {
-  const auto near = [&](int64_t centre) { return centre + static_cast<int64_t>(random.below(3)) - 1; };
+  const auto near = [&](int64_t centre) { return centre + (static_cast<int64_t>(random.below(3)) - 1); };
   if (dtype == DType::boolean) return static_cast<int64_t>(random.below(2));
   switch (style) {
     case InputStyle::positive: return 1 + static_cast<int64_t>(random.below(9));

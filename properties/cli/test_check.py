@@ -60,7 +60,7 @@ def test_shrink_cuts_a_given_graph():
 
 
 def test_a_target_that_never_fires_is_undecided():
-    assert "never fired" in axcheck("check", "--pass", "twin:unsqueeze-position", "--cases", 1, status=3).stdout
+    assert "never fired" in axcheck("check", "--pass", "twin:sum-to-mean", "--cases", 1, status=3).stdout
 
 
 def test_the_corpus_replays():
