@@ -90,6 +90,7 @@ Result<Tensor> take_tensor(onnx::TensorProto& proto) {
   proto.clear_doc_string();
   std::string bytes = type.is_modelled() ? take_bytes(proto, *dtype) : proto.SerializeAsString();
   proto = std::move(rest);
+  if (type.is_modelled() && *dtype == DType::boolean) std::ranges::replace_if(bytes, std::identity(), 1);
   if (type.is_modelled() && type.shape.elements() * size_of(*dtype) != std::ssize(bytes)) {
     return invalid("{} needs {} bytes of data, but has {}", type, type.shape.elements() * size_of(*dtype),
                    bytes.size());

@@ -37,6 +37,9 @@ std::vector<const Pass*> pipeline_for(const Backend& backend) {
 }
 
 bool run_passes(Graph& graph, std::span<const Pass* const> passes, const Backend& backend) {
+  // A lowering may put back just what the optimisations took out.
+  const bool may_return = passes.size() > 1 && std::ranges::contains(passes, PassKind::lowering, &Pass::kind);
+  const std::optional<Graph> original = may_return ? std::optional(graph) : std::nullopt;
   bool changed = false;
   for (const PassKind kind :
        {PassKind::normalisation, PassKind::precision, PassKind::optimisation, PassKind::lowering}) {
@@ -45,7 +48,7 @@ bool run_passes(Graph& graph, std::span<const Pass* const> passes, const Backend
       if (kind != PassKind::optimisation) break;
     }
   }
-  return changed;
+  return changed && original != graph;
 }
 
 }  // namespace axcheck

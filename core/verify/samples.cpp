@@ -25,6 +25,12 @@ int64_t farthest_slice_bound(const Graph& graph) {
   return farthest;
 }
 
+int64_t total_elements(const Graph& graph, const Binding& sizes) {
+  Extent total;
+  for (const Node& node : graph.nodes) total = total + node.type().shape.elements().evaluate(sizes, 1);
+  return total.value();
+}
+
 double draw_real(InputStyle style, Random& random, std::span<const double> thresholds) {
   switch (style) {
     case InputStyle::positive: return random.uniform(0.5, 2);
@@ -69,6 +75,10 @@ std::vector<Binding> sample_sizes(const Graph& before, const Graph& after) {
     samples[2].set(symbols[i], 4 - (i + 1) % 3);
     samples[3].set(symbols[i], beyond + i % 2);
   }
+  // A symbol that stands on many axes would make the last sample vast, and show nothing more.
+  const int64_t affordable =
+      std::max(int64_t{1} << 18, Extent::saturating_product(total_elements(before, samples[0]), 64));
+  std::erase_if(samples, [&](const Binding& sizes) { return total_elements(before, sizes) > affordable; });
   return samples;
 }
 
