@@ -58,6 +58,7 @@ Result<Work> axcheck_kernel(const KernelCase& row, std::span<const std::byte> so
                          : kernels::permute(data, row.axes, result);
   };
   AX_TRY(call());
+  // NOLINTNEXTLINE(bugprone-exception-escape): only a move of the closure is meant not to throw
   return [call] { std::ignore = call(); };
 }
 

@@ -1,3 +1,4 @@
+#include <set>
 #include "axcheck/eval/fold.h"
 #include "axcheck/shrink/edits.h"
 

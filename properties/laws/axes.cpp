@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include "axcheck/ir/normalize.h"
 #include "axcheck/laws/laws.h"
 
