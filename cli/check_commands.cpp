@@ -8,15 +8,20 @@
 #include "axcheck/ir/scanner.h"
 #include "commands.h"
 #include "progress.h"
-#include "table.h"
 #include "targets.h"
+#include "reports.h"
+#include "junit.h"
+#include "narrowing.h"
+#include "axcheck/campaign/neighbourhoods.h"
+#include "axcheck/campaign/shell.h"
 
 namespace axcheck::cli {
 namespace {
 
-using nlohmann::json;
+
 
 constexpr uint64_t kDefaultCases = 100'000;
+constexpr uint64_t kDefaultContainedCases = 3'000;
 
 /// Makes sure before the work starts that its results can be saved.
 Result<Path> findings_folder(const Arguments& arguments) {
@@ -33,72 +38,6 @@ Result<Path> findings_folder(const Arguments& arguments) {
 /// For one given graph, which may be a whole model.
 Seconds single_limit(const TargetArguments& arguments) { return Seconds(arguments.timeout.value_or(60)); }
 
-json json_of(const Finding& finding) {
-  return {{"kind", format_as(finding.failure.kind)},
-          {"nodes", finding.before.op_count()},
-          {"path", finding.path.string()},
-          {"target", finding.target},
-          {"count", finding.count},
-          {"message", finding.failure.message}};
-}
-
-json json_of(const Tally& tally) {
-  json verdicts;
-  for (size_t i = 0; i < kVerdicts.size(); ++i) verdicts[kVerdicts[i]] = tally.verdicts[i];
-  const double mean_nodes = static_cast<double>(tally.ops) / static_cast<double>(std::max<uint64_t>(tally.cases, 1));
-  return {{"cases", tally.cases}, {"fired", tally.fired},     {"failed", tally.failed},
-          {"verdicts", verdicts}, {"mean_nodes", mean_nodes}, {"bytes_saved", tally.bytes_before - tally.bytes_after}};
-}
-
-Printed listing(std::span<const Finding> findings) {
-  Printed printed{findings.empty() ? Exit::holds : Exit::found, "", {{"findings", json::array()}}};
-  for (const Finding& finding : findings) {
-    printed.text += describe(finding) + '\n';
-    printed.json["findings"].push_back(json_of(finding));
-  }
-  return printed;
-}
-
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-Row row_of(const std::string& name, const Tally& tally) {
-  Row row{name, fmt::to_string(tally.cases),
-          fmt::format("{:.1f}%", 100.0 * static_cast<double>(tally.fired) /
-                                     static_cast<double>(std::max<uint64_t>(tally.cases, 1)))};
-  for (const uint64_t count : tally.verdicts) row.push_back(fmt::to_string(count));
-  row.push_back(fmt::to_string(tally.bytes_before - tally.bytes_after));
-  return row;
-}
-
-Printed summary(const CheckReport& report, const Arguments& arguments) {
-  Printed printed = listing(report.findings);
-  const Tally total = report.total();
-  printed.json.update(json_of(total));
-  printed.json.update({{"seconds", report.time.count()}, {"seed", arguments.seed}, {"undecided", report.doubts}});
-  for (const auto& [reason, count] : report.doubts)
-    printed.text += fmt::format("undecided on {}: {}\n", counted(count, "case"), reason);
-
-  std::vector<Row> rows{{"pass", "cases", "fired", "proved", "tested", "different", "undecided", "bytes saved"}};
-  for (const auto& [name, tally] : report.targets) {
-    rows.push_back(row_of(name, tally));
-    printed.json["targets"][name] = json_of(tally);
-  }
-  if (report.targets.size() > 1) rows.push_back(row_of("all", total));
-  printed.text +=
-      fmt::format("{}{} in {} of {:.1f} ops on average, in {:.1f} s, with seed {}\n", report.doubts.empty() ? "" : "\n",
-                  counted(report.findings.size(), "finding"), counted(total.cases, "case"),
-                  printed.json["mean_nodes"].get<double>(), report.time.count(), arguments.seed);
-  if (const std::optional<std::string> shortfall = report.shortfall(); shortfall && report.findings.empty()) {
-    printed.exit = Exit::undecided;
-    printed.text += fmt::format("undecided: {}\n", *shortfall);
-    printed.json["reason"] = *shortfall;
-  }
-  printed.text += '\n' + table_text(rows, 1);
-  return printed;
-}
-
 /// K may run from 1 to N or from 0 to N - 1, as CI systems variously count.
 Status read_shard(const std::string& text, CheckOptions& options) {
   Scanner in(text);
@@ -111,35 +50,80 @@ Status read_shard(const std::string& text, CheckOptions& options) {
   return {};
 }
 
-struct SavedCase {
-  Graph graph;
-  std::vector<Target> targets;
-};
-
-Result<SavedCase> load_case(const Path& path, const TargetArguments& given) {
-  if (!is_finding_folder(path)) return SavedCase{AX_TRY(load_graph(path)), AX_TRY(targets_for(given))};
-  Finding finding = AX_TRY(load_finding(path));
-  std::optional<TargetArguments> arguments = names_target(given) ? given : parse_target_arguments(finding.arguments);
-  if (!arguments || !names_target(*arguments))
-    return invalid("{}: it does not say how to run its target; name one", path.string());
-  return SavedCase{std::move(finding.before), AX_TRY(within(path.string(), targets_for(*arguments)))};
+Result<CheckOptions> read_options(const Arguments& arguments, const Target& target) {
+  const auto as_seconds = [](double count) { return Seconds(count); };
+  const uint64_t cases = arguments.seconds ? CheckOptions::kUnlimited : target.contained ? kDefaultContainedCases : kDefaultCases;
+  CheckOptions options{arguments.seed, arguments.cases.value_or(cases), arguments.seconds.transform(as_seconds), arguments.jobs};
+  options.timeout = arguments.target.timeout.transform(as_seconds);
+  AX_TRY(read_shard(arguments.shard, options));
+  if (arguments.like.empty()) return options;
+  options.like = neighbourhoods(AX_TRY(load_graph(arguments.like)), arguments.seed);
+  if (options.like.empty()) return invalid("{}: no part of it is made of ops that axcheck models", arguments.like);
+  return options;
 }
+
+TestCase test_case(const Finding& finding, std::string outcome) {
+  return {finding.path.filename().string(), std::move(outcome), finding.failure.message, describe(finding)};
+}
+
+std::vector<TestCase> test_cases(const CheckReport& report, const KnownFindings& known) {
+  std::vector<TestCase> cases;
+  const std::optional<std::string> shortfall = report.shortfall();
+  for (const auto& [name, tally] : report.targets) {
+    if (!std::ranges::contains(report.findings, name, &Finding::target)) cases.push_back({name, shortfall ? "error" : "", shortfall.value_or("")});
+  }
+  for (const Finding& finding : report.findings) cases.push_back(test_case(finding, "failure"));
+  for (const Finding& finding : known.failing) cases.push_back(test_case(finding, "skipped"));
+  return cases;
+}
+
+/// Loads each target once, however many saved cases name it.
+class Replayer {
+ public:
+  explicit Replayer(const TargetArguments& given) : given_(given) {}
+
+  Result<std::pair<Graph, std::vector<Target>>> load(const Path& path) {
+    if (!is_finding_folder(path)) return std::pair(AX_TRY(load_graph(path)), AX_TRY(targets(given_)));
+    Finding finding = AX_TRY(load_finding(path));
+    if (names_target(given_)) return std::pair(std::move(finding.before), AX_TRY(targets(given_)));
+    const std::optional<TargetArguments> recorded = parse_target_arguments(finding.arguments);
+    if (!recorded || !names_target(*recorded)) return invalid("{}: it does not say how to run its target; name one", path.string());
+    if (!recorded->command.empty()) {
+      return invalid("{}: a command from a file is not run unasked; to run it, add --command {}", path.string(), shell_word(recorded->command));
+    }
+    return std::pair(std::move(finding.before), AX_TRY(within(path.string(), targets(*recorded))));
+  }
+
+ private:
+  Result<std::vector<Target>> targets(const TargetArguments& arguments) {
+    const auto found = std::ranges::find(loaded_, arguments, &Loaded::first);
+    return found != loaded_.end() ? found->second : loaded_.emplace_back(arguments, AX_TRY(targets_for(arguments))).second;
+  }
+
+  using Loaded = std::pair<TargetArguments, std::vector<Target>>;
+  const TargetArguments& given_;
+  std::vector<Loaded> loaded_;
+};
 
 }  // namespace
 
 Result<Printed> check_command(const Arguments& arguments) {
-  const std::vector<Target> targets = AX_TRY(targets_for(arguments.target));
   const Path folder = AX_TRY(findings_folder(arguments));
-  const auto as_seconds = [](double count) { return Seconds(count); };
-  CheckOptions options{arguments.seed, arguments.cases.value_or(arguments.seconds ? UINT64_MAX : kDefaultCases),
-                       arguments.seconds.transform(as_seconds), arguments.jobs};
-  options.timeout = arguments.target.timeout.transform(as_seconds);
-  AX_TRY(read_shard(arguments.shard, options));
+  std::vector<Target> targets = AX_TRY(targets_for(arguments.target));
+  for (Target& target : targets) AX_TRY(apply_limits(arguments.limits, target.generator));
+  CheckOptions options = AX_TRY(read_options(arguments, targets.front()));
+  constexpr double kPatienceWithKnown = 10;
+  KnownFindings known = arguments.known.empty() ? KnownFindings()
+      : AX_TRY(KnownFindings::load(arguments.known, targets, Seconds(arguments.target.timeout.value_or(kPatienceWithKnown))));
+  options.known = known.failing;
+
   options.progress = progress_bar();
   CheckReport report = check(targets, options);
   options.progress = nullptr;
-  for (Finding& finding : report.findings) AX_TRY(save_finding(finding, folder));
-  return summary(report, arguments);
+  known.absorb(report.findings);
+  for (Finding& finding : report.findings) AX_TRY(save_finding(finding, *std::ranges::find(targets, finding.target, &Target::name), folder));
+  if (!arguments.junit.empty()) AX_TRY(write_file(arguments.junit, junit_xml(test_cases(report, known), report.time.count())));
+  return summary(report, known, arguments);
 }
 
 Result<Printed> shrink_command(const Arguments& arguments) {
@@ -160,7 +144,7 @@ Result<Printed> shrink_command(const Arguments& arguments) {
                    {{"nodes", graph.op_count()}, {"path", nullptr}, {"reason", reason}}};
   }
   Finding finding = shrink_finding(target, graph, judgement, judge_safely);
-  AX_TRY(save_finding(finding, folder));
+  AX_TRY(save_finding(finding, target, folder));
   return Printed{Exit::found,
                  fmt::format("{}\nshrunk from {} to {}\n", describe(finding), counted(graph.op_count(), "op"),
                              finding.before.op_count()),
@@ -173,16 +157,22 @@ Result<Printed> replay_command(const Arguments& arguments) {
   if (paths.empty()) return invalid("{}: there are no findings or graphs there", arguments.paths.front());
   std::vector<Finding> findings;
   std::string doubts;
-  for (const Path& path : paths) {
-    const auto [graph, targets] = AX_TRY(load_case(path, arguments.target));
+std::vector<TestCase> cases;
+Replayer replayer(arguments.target);
+const auto start = std::chrono::steady_clock::now();
+for (const Path& path : paths) {
+    const auto [graph, targets] = AX_TRY(replayer.load(path));
     for (const Target& target : targets) {
       const Judgement judgement = judge_isolated(target, graph, single_limit(arguments.target));
       if (judgement.failure) findings.emplace_back(finding_of(target, graph, judgement)).path = path;
-      if (judgement.verdict == Verdict::undecided)
-        doubts += fmt::format("undecided: {} on {}: {}\n", target.name, path.string(), judgement.doubt);
+      const std::string name = fmt::format("{} on {}", target.name, path.string());
+cases.push_back(judgement.failure ? test_case(findings.back(), "failure") : TestCase{name, judgement.doubt.empty() ? "" : "error", judgement.doubt});
+cases.back().name = name;
+if (judgement.verdict == Verdict::undecided) doubts += fmt::format("undecided: {}: {}\n", name, judgement.doubt);
     }
   }
-  Printed printed = listing(findings);
+  if (!arguments.junit.empty()) AX_TRY(write_file(arguments.junit, junit_xml(cases, Seconds(std::chrono::steady_clock::now() - start).count())));
+Printed printed = listing(findings);
   if (findings.empty() && !doubts.empty()) printed.exit = Exit::undecided;
   printed.text +=
       fmt::format("{}{} in {}\n", doubts, counted(findings.size(), "finding"), counted(paths.size(), "saved graph"));

@@ -60,7 +60,8 @@ Printed verdict_of(const Verification& verification, const Graph& after) {
                   {{"verdict", format_as(verification.verdict)},
                    {"method", format_as(verification.method)},
                    {"reason", verification.reason}}};
-  if (exit == Exit::found) printed.json["node"] = verification.node ? json(name_of(after, *verification.node)) : json();
+  printed.json["description"] = printed.text;
+if (exit == Exit::found) printed.json["node"] = verification.node ? json(name_of(after, *verification.node)) : json();
   return printed;
 }
 
@@ -69,7 +70,7 @@ Result<Graph> rewritten(Graph graph, const Arguments& arguments) {
   TargetArguments named = arguments.target;
   for (const std::string& name : arguments.passes.empty() ? std::vector<std::string>{"pipeline"} : arguments.passes) {
     named.pass = name;
-    Rewrite rewrite = AX_TRY(targets_for(named)).front().rewrite(graph);
+    Rewrite rewrite = AX_TRY(targets_for(named)).front().rewrite(graph, {});
     if (rewrite.after) graph = std::move(*rewrite.after);
     AX_TRY(within(fmt::format("{} made an invalid graph", name), validate(graph)));
   }
@@ -129,7 +130,7 @@ Result<Printed> cost_command(const Arguments& arguments) {
   std::vector<Row> rows{{"node", "op", "result", "bytes"}};
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    if (!is_movement(node.op) || constant[id]) continue;
+    if (!moves_data(node.op) || constant[id]) continue;
     rows.push_back({name_of(graph, id),
                     fmt::format("{} {}", name_of(node.op), attributes_text(node.op, TextStyle::brief)),
                     format_as(node.type()), fmt::to_string(bytes[id])});

@@ -1,15 +1,20 @@
 #include "targets.h"
 
 #include "axcheck/faults/faults.h"
+#include "axcheck/external/external.h"
 
 namespace axcheck::cli {
 namespace {
 
-Result<Target> named_pass(const std::string& name, const TargetArguments& arguments) {
+ExternalSettings external_settings(const TargetArguments& arguments) {
+  return {arguments.python, arguments.command, arguments.adapter, arguments.ir, arguments.served_on};
+}
+
+Result<Target> named_target(const std::string& name, const TargetArguments& arguments) {
   const Backend* backend = arguments.backend.empty() ? nullptr : AX_TRY(backend_for(arguments));
-  std::optional<Result<Target>> fault = fault_target(name);
-  if (!fault) return builtin_target(name, backend);
-  Target target = AX_TRY(std::move(*fault));
+  std::optional<Result<Target>> other = name.empty() ? external_target(external_settings(arguments)) : fault_target(name);
+if (!other) return builtin_target(name, backend);
+Target target = AX_TRY(std::move(*other));
   if (backend != nullptr) {
     target.backend = backend;
     target.arguments.insert(target.arguments.end(), {"--backend", backend->name});
@@ -30,7 +35,7 @@ Status apply_allowances(Target& target, const TargetArguments& arguments) {
 
 }  // namespace
 
-bool names_target(const TargetArguments& arguments) { return !arguments.pass.empty(); }
+bool names_target(const TargetArguments& arguments) { return !arguments.pass.empty() || !external_settings(arguments).name().empty(); }
 
 Result<const Backend*> backend_for(const TargetArguments& arguments) {
   return arguments.backend.empty() ? &generic_backend() : find_backend(arguments.backend);
@@ -39,8 +44,9 @@ Result<const Backend*> backend_for(const TargetArguments& arguments) {
 Result<std::vector<Target>> targets_for(const TargetArguments& arguments) {
   std::vector<Target> targets;
   for (const std::string& name : names_target(arguments) ? std::vector{arguments.pass} : builtin_target_names()) {
-    targets.push_back(AX_TRY(named_pass(name, arguments)));
+    targets.push_back(AX_TRY(named_target(name, arguments)));
     AX_TRY(apply_allowances(targets.back(), arguments));
+if (arguments.served_on) targets.back().arguments.clear();
   }
   return targets;
 }

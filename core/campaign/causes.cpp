@@ -48,7 +48,10 @@ std::vector<std::string_view> traits_of(const Node& node) {
 /// Each op with its traits, each pair of ops in which one feeds the other, directly or not, and the unusual types.
 Pattern pattern_of(const Graph& graph, std::string_view (*name)(const Graph&, const Node&)) {
   Pattern pattern;
-  std::vector<std::set<std::string_view>> upstream(graph.nodes.size());
+for (size_t style = 0; style < kStyles.size(); ++style) {
+if (graph.styles[style]) pattern.emplace("", kStyles[style]);
+}
+std::vector<std::set<std::string_view>> upstream(graph.nodes.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
     if (node.type().shape.has_no_elements()) pattern.emplace("", "empty tensor");

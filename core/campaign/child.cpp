@@ -12,6 +12,7 @@
 #include <cstring>
 #include <system_error>
 #include <utility>
+#include <fstream>
 
 namespace axcheck {
 namespace {
@@ -30,6 +31,18 @@ void send_line(int descriptor, std::string_view line) {
   }
 }
 
+/// A target that runs away then fails to allocate, rather than taking the machine down.
+void limit_memory() {
+  constexpr rlim_t kSpare = rlim_t{4} << 30;
+  std::array<rlim_t, 6> pages{};  // the last is the data in use
+  std::ifstream status("/proc/self/statm");
+  for (rlim_t& count : pages) status >> count;
+  rlimit limit{};
+  getrlimit(RLIMIT_DATA, &limit);
+  limit.rlim_cur = std::min(limit.rlim_cur, pages.back() * getpagesize() + kSpare);
+  setrlimit(RLIMIT_DATA, &limit);
+}
+
 /// Never returns into the parent's code, not even by an exception.
 [[noreturn]] void run_child(pid_t parent, int descriptor,
                             const std::function<void(const Child::Send&)>& work) noexcept {
@@ -37,7 +50,8 @@ void send_line(int descriptor, std::string_view line) {
   if (getppid() != parent) _exit(EXIT_FAILURE);
   const rlimit no_core_files{};
   setrlimit(RLIMIT_CORE, &no_core_files);
-  std::signal(SIGALRM, SIG_DFL);
+  limit_memory();
+std::signal(SIGALRM, SIG_DFL);
   std::signal(SIGINT, SIG_IGN);  // the parent decides what an interrupt ends
   dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
   work([&](std::string_view line) { send_line(descriptor, line); });

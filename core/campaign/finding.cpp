@@ -21,7 +21,7 @@ std::string indented(std::string_view text) {
 }  // namespace
 
 Finding finding_of(const Target& target, Graph before, Judgement judgement) {
-  return {target.name, target.arguments, std::move(*judgement.failure), std::move(before), std::move(judgement.after)};
+  return {target.name, target.arguments, std::move(*judgement.failure), std::move(before), std::move(judgement.after), 0, 0, 1, target.version};
 }
 
 std::string gist_of(const Failure& failure) {
@@ -46,9 +46,11 @@ std::string gist_of(const Failure& failure) {
 Finding shrink_finding(const Target& target, const Graph& graph, const Judgement& judgement,
                        const SafeJudge& judge_safely) {
   Judgement last = judgement;
-  const auto shrink_while = [&](const Graph& start, const auto& is_alike) {
+  const bool admitted = is_admitted(target.generator, graph);
+const auto shrink_while = [&](const Graph& start, const auto& is_alike) {
     return shrink(start, [&](const Graph& candidate) {
-      Judgement again = judge_safely(candidate);
+      if (admitted && !is_admitted(target.generator, candidate)) return false;
+Judgement again = judge_safely(candidate);
       if (!again.failure || !is_alike(*again.failure)) return false;
       last = std::move(again);
       return true;
@@ -81,7 +83,8 @@ std::string describe(const Verification& verification, const Graph& after) {
 }
 
 std::string describe(const Finding& finding) {
-  std::string text = fmt::format("{} in {}{}\n", finding.failure.kind, finding.target,
+  std::string text = fmt::format("{} in {}{}\n", finding.failure.kind, finding.version.empty() ? finding.target : fmt::format("{} ({})", finding.target, finding.version),
+
                                  finding.count > 1 ? fmt::format(", on {} cases", finding.count) : "");
   text += "  before:\n" + indented(to_text(finding.before, TextStyle::brief));
   if (finding.after) text += "  after:\n" + indented(to_text(*finding.after, TextStyle::brief));

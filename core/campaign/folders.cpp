@@ -37,12 +37,12 @@ std::string cpp_test(const Finding& finding, const std::string& id) {
 
 }  // namespace
 
-Status save_finding(Finding& finding, const fs::path& directory) {
+Status save_finding(Finding& finding, const Target& target, const fs::path& directory) {
   Files files;
   add_graph(files, "before", finding.before);
   const std::string id =
       fmt::format("{:08x}", static_cast<uint32_t>(std::ranges::fold_left(files["before.axg"], uint64_t{0}, mix)));
-  finding.path = directory / fmt::format("{}-{}-{}", file_name_for(finding.target), finding.failure.kind, id);
+  finding.path = directory / fmt::format("{}-{}-{}", file_name_for(finding.target).substr(0, 60), finding.failure.kind, id);
 
   std::vector<Panel> panels{{"before", &finding.before}};
   if (finding.after) {
@@ -57,7 +57,11 @@ Status save_finding(Finding& finding, const fs::path& directory) {
   }
   files["picture.svg"] = draw_svg(panels);
   files["report.txt"] = describe(finding);
-  files["test.cpp"] = cpp_test(finding, id);
+  if (target.test) {
+files[fmt::format("test_{}.py", id)] = target.test(finding);
+} else {
+files["test.cpp"] = cpp_test(finding, id);
+}
   files[kRecord] = finding_record(finding);
   return write_folder(finding.path, files);
 }

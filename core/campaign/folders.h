@@ -7,7 +7,7 @@
 namespace axcheck {
 
 /// Writes the finding's folder under `directory`, whole or not at all, and sets its path.
-Status save_finding(Finding& finding, const std::filesystem::path& directory);
+Status save_finding(Finding& finding, const Target& target, const std::filesystem::path& directory);
 
 bool is_finding_folder(const std::filesystem::path& path);
 Result<Finding> load_finding(const std::filesystem::path& folder);

@@ -16,10 +16,10 @@ void set_alarm(Seconds limit) {
 }
 
 Rewrite call(const Target& target, const Graph& graph, Seconds limit) {
-  Rewrite rewrite;
-  if (limit > Seconds()) set_alarm(limit);
+  if (target.contained) return target.rewrite(graph, limit);
+Rewrite rewrite; if (limit > Seconds()) set_alarm(limit);
   try {
-    rewrite = target.rewrite(graph);
+    rewrite = target.rewrite(graph, limit);
   } catch (const std::exception& error) {
     rewrite.failure = {FindingKind::crash, fmt::format("it throws: {}", error.what())};
   }
@@ -36,7 +36,8 @@ FindingKind kind_of(Difference difference) {
 
 Judgement judge(const Target& target, const Graph& graph, Seconds limit) {
   Rewrite rewrite = call(target, graph, limit);
-  Judgement judgement{.fired = rewrite.after.has_value(), .after = std::move(rewrite.after)};
+  Judgement judgement{.fired = rewrite.after.has_value(), .after = std::move(rewrite.after), .time = rewrite.time};
+if (!rewrite.doubt.empty()) return {.fired = true, .verdict = Verdict::undecided, .doubt = rewrite.doubt, .time = rewrite.time};
   const auto fail = [&](Failure failure) {
     if (!judgement.failure && !target.allowed.contains(failure.kind)) judgement.failure = std::move(failure);
   };
@@ -45,12 +46,14 @@ Judgement judge(const Target& target, const Graph& graph, Seconds limit) {
     judgement.after.reset();
   }
   if (judgement.after) {
-    Verification verification = verify(graph, *judgement.after, {.tolerance = target.tolerance, .locate = false});
+Verification verification = verify(graph, *judgement.after, {.tolerance = target.tolerance, .locate = false});
     judgement.verdict = verification.verdict;
     if (verification.verdict == Verdict::undecided) judgement.doubt = verification.reason;
+judgement.blocker = verification.blocker;
     if (verification.verdict == Verdict::different)
       fail({kind_of(verification.difference), std::move(verification.reason)});
-    judgement.after->hints = graph.hints;
+    if (rewrite.failure) fail(*rewrite.failure);
+judgement.after->hints = graph.hints;
     judgement.bytes_before = bytes_moved(graph, *target.backend);
     judgement.bytes_after = bytes_moved(*judgement.after, *target.backend);
     if (judgement.bytes_after > judgement.bytes_before) {
@@ -64,7 +67,8 @@ Judgement judge(const Target& target, const Graph& graph, Seconds limit) {
 }
 
 Judgement judge_isolated(const Target& target, const Graph& graph, Seconds limit) {
-  Child child([&](const Child::Send& send) { send(encode(judge(target, graph, limit))); });
+  if (target.contained) return judge(target, graph, limit);
+Child child([&](const Child::Send& send) { send(encode(judge(target, graph, limit))); });
   const std::optional<std::string> answer = child.receive();
   const Ending ending = child.wait();
   if (answer) return decode_judgement(*answer);

@@ -18,6 +18,7 @@ Target passes_target(std::string_view name, const std::vector<const Pass*>& pass
       std::string(name), [passes, &backend](Graph& graph) { return run_passes(graph, passes, backend); },
       !lowers || passes.size() == 1);
   target.backend = &backend;
+target.steered = false;
   target.arguments = {"--pass", target.name};
   if (lowers) target.allowed = {FindingKind::more_movement};
   if (passes.size() == 1) target.generator.motif = passes[0]->motif;
@@ -33,14 +34,14 @@ Result<FindingKind> finding_kind_named(std::string_view name) {
 }
 
 Target function_target(std::string name, std::function<Graph(Graph)> pass) {
-  return {std::move(name), [pass = std::move(pass)](const Graph& before) {
+  return {std::move(name), [pass = std::move(pass)](const Graph& before, Seconds /*limit*/) {
             Graph after = pass(before);
             return after == before ? Rewrite() : Rewrite{std::move(after)};
           }};
 }
 
 Target in_place_target(std::string name, std::function<bool(Graph&)> pass, bool settles) {
-  return {std::move(name), [pass = std::move(pass), settles](const Graph& before) {
+  return {std::move(name), [pass = std::move(pass), settles](const Graph& before, Seconds /*limit*/) {
             Rewrite rewrite{before};
             const bool claimed = pass(*rewrite.after);
             if (*rewrite.after == before) rewrite.after.reset();

@@ -4,6 +4,7 @@
 
 #include "axcheck/campaign/check.h"
 #include "axcheck/campaign/child.h"
+#include <boost/static_string.hpp>
 
 namespace axcheck {
 
@@ -20,6 +21,9 @@ struct alignas(64) WorkerState {
   uint64_t second_looks = 0;
   /// A running median of the time for a case.
   double usual_seconds = 1e-3;
+bool has_timed = false;
+/// The case in hand as text, if it was steered and so cannot be made again.
+boost::static_string<size_t{1} << 15> steered_case;
 };
 
 /// What all workers share.
@@ -31,6 +35,7 @@ struct RunState {
 /// Lines from a worker start with one of these.
 inline constexpr char kFindingLine = 'F';
 inline constexpr char kDoubtLine = 'D';
+inline constexpr char kUnmodelledLine = 'U';
 
 struct Worker {
   std::span<const Target> targets;

@@ -24,11 +24,11 @@ Shape left_after_cropping(const Pad& pad, Shape shape) {
 }  // namespace
 
 int64_t bytes_moved(const Node& node, const OperandTypes& operands, const Backend& backend, CostSizes sizes) {
-  if (!is_movement(node.op) || backend.is_free(node.op, operands)) return 0;
+  if (!moves_data(node.op) || backend.is_free(node.op, operands)) return 0;
   const int64_t written = elements(is<Split>(node.op) ? operands[0]->shape : node.type().shape, sizes);
   int64_t read = written;
-  // These two write some elements more than once, but need to read each only once.
-  if (is<Expand>(node.op)) read = std::min(written, elements(operands[0]->shape, sizes));
+  // These may write some elements more than once, but need to read each only once.
+  if (is<Expand, Composite>(node.op)) read = std::min(written, elements(operands[0]->shape, sizes));
   if (const auto* pad = node.as<Pad>()) read = elements(left_after_cropping(*pad, operands[0]->shape), sizes);
   return Extent::saturating_product(read + written, size_of(node.type().dtype));
 }
@@ -38,7 +38,7 @@ std::vector<int64_t> bytes_by_node(const Graph& graph, const Backend& backend) {
   std::vector<int64_t> bytes(graph.nodes.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    if (!constant[id] && is_movement(node.op))
+    if (!constant[id] && moves_data(node.op))
       bytes[id] = bytes_moved(node, graph.types(node.inputs), backend, {graph.hints});
   }
   return bytes;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "axcheck/eval/native.h"
+#include "axcheck/ir/definitions.h"
 
 namespace axcheck {
 namespace {
@@ -40,6 +41,19 @@ Result<Tensors> move_bits(const Op& op, const TensorOperands& operands, const Op
   return results;
 }
 
+Result<Tensors> run_definition(const Composite& op, const TensorOperands& operands, const OperandTypes& types, Budget budget) {
+  const Graph definition = AX_TRY(definition_of(op, types));
+  std::vector<Tensor> values;
+  values.reserve(definition.nodes.size());
+  for (const Tensor* operand : operands) values.push_back(*operand);
+  for (const Node& node : definition.nodes | std::views::drop(operands.size())) {
+    TensorOperands inputs;
+    for (const Value input : node.inputs) inputs.push_back(&values[input.node]);
+    values.push_back(is<Constant>(node.op) ? *node.as<Constant>()->tensor : AX_TRY(run_op(node.op, inputs, definition.dialect, budget)).front());
+  }
+  return Tensors{values[definition.outputs[0].value.node]};
+}
+
 bool is_foldable(const Graph& graph, const Node& node) {
   if (is_source(node.op) || is<Opaque>(node.op)) return false;
   if (const auto* expand = node.as<Expand>(); expand != nullptr && !expand->target.is_static()) return false;
@@ -50,9 +64,10 @@ bool is_foldable(const Graph& graph, const Node& node) {
 }  // namespace
 
 Result<Tensors> run_op(const Op& op, const TensorOperands& operands, Dialect dialect, Budget budget) {
-  if (is_view(op) || is_movement(op)) {
-    OperandTypes types;
+  OperandTypes types;
     for (const Tensor* operand : operands) types.push_back(&operand->type());
+if (const auto* composite = std::get_if<Composite>(&op)) return run_definition(*composite, operands, types, budget);
+if (is_view(op) || is_movement(op)) {
     Geometry geometry;
     AX_TRY(read_geometry(op, types, dialect, {}, geometry));
     if (is_view(op)) return Tensors{operands[0]->reshaped(geometry.results[0].shape)};
@@ -82,7 +97,7 @@ std::optional<Tensors> fold_node(const Graph& graph, const Node& node) {
 
 std::optional<Graph> fold_constants(const Graph& graph) {
   if (std::ranges::none_of(graph.nodes, [&](const Node& node) { return is_foldable(graph, node); })) return {};
-  Graph folded{{}, graph.outputs, graph.dialect, graph.opset, graph.hints};
+  Graph folded = graph.without_nodes();
   folded.nodes.reserve(graph.nodes.size());
   std::vector<Values> moved(graph.nodes.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {

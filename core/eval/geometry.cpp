@@ -33,7 +33,8 @@ struct Reader {
   Status operator()(const Input&) { return unmodelled("an input has no geometry"); }
   Status operator()(const Opaque& op) { return unmodelled("{} is not modelled", op.type); }
 
-  Status operator()(const Constant& op) {
+  Status operator()(const Composite& op) { return unmodelled("{} has not been expanded", op.function->name); }
+Status operator()(const Constant& op) {
     out.results.push_back(op.tensor->type());
     return {};
   }

@@ -85,8 +85,58 @@ bool clip(Builder& builder, Walk& walk) {
   const DType dtype = builder.dtype(walk.value);
   if (dtype == DType::boolean) return false;
   static const Pointwise kClip = Pointwise::named("clip");
-  const Value low = builder.constant(dtype, {}, -2, 0);
-  return builder.advance(walk, kClip, {walk.value, low, builder.constant(dtype, {}, 1, 6)});
+  // Mostly around zero, but two clips in a row may also have nothing in common.
+const double middle = builder.choices.pick({0.0, 0.0, 0.0, 2.0, lowest_of(dtype) < 0 || is_float(dtype) ? -2.0 : 4.0});
+const Value low = builder.choices.percent(20) ? builder.scalar(dtype, middle) : builder.constant(dtype, {}, middle - 2, middle);
+  return builder.advance(walk, kClip, {walk.value, low, builder.constant(dtype, {}, middle + 1, middle + builder.choices.pick({1, 6}))});
+}
+
+bool activation(Builder& builder, Walk& walk) {
+  if (builder.choices.percent(50)) return builder.advance(walk, Pointwise::named("relu"));
+  return (builder.choices.percent(50) ? clip : unary)(builder, walk);
+}
+
+bool with_constant(Builder& builder, Walk& walk) {
+  Choices& choices = builder.choices;
+  const DType dtype = builder.dtype(walk.value);
+  if (dtype == DType::boolean) return false;
+  const Pointwise op = Pointwise::named(choices.pick({"add", "add", "add", "mul", "mul", "mul", "mul", "sub", "div", "div", "maximum", "minimum", "pow"}));
+  const Shape data = builder.shape(walk.value);
+  Shape shape(choices.percent(70) ? 0 : choices.between(1, std::min(data.rank() + 1, kMaxRank)), 1);
+  if (!data.empty() && choices.percent(45)) {
+    // One entry for each channel, first or last.
+    const int axis = data.rank() > 1 && choices.percent(55) ? 1 : data.rank() - 1;
+    shape = Shape(data.size(), 1);
+    shape[axis] = data[axis];
+    if (choices.percent(65)) shape.erase(shape.begin(), shape.begin() + axis);
+  } else if (choices.percent(35)) {
+    shape = draw_broadcast_shape(builder, data);
+    if (shape.rank() == data.rank() && shape.rank() < kMaxRank && choices.percent(20)) shape.insert(shape.begin(), 2);
+  }
+  std::ranges::replace_if(shape, std::not_fn(&Extent::is_static), 1);
+
+  const bool divides = op.is("div");
+  Value constant;
+  if (op.is("pow") || choices.percent(35)) {
+    const double neutral = divides || op.is("mul") || op.is("pow") ? 1 : 0;
+    const double other = op.is("pow") ? choices.pick({2.0, 3.0}) : choices.pick({divides ? 4.0 : 0.0, 1.0, -1.0, 2.0, 10.0});
+    std::vector<Number> values(shape.elements().value(), Number::of_whole(static_cast<int64_t>(choices.percent(55) ? neutral : other)));
+    if (values.size() > 1 && choices.percent(25)) values.back() = Number::of_whole(3);
+    constant = builder.constant(dtype, shape, values);
+  } else {
+    constant = builder.constant(dtype, shape, divides ? (is_float(dtype) ? 0.25 : 1) : -3, 3);
+  }
+  const bool swapped = !op.is("pow") && choices.percent(divides ? 10 : 25);
+  return builder.advance(walk, op, swapped ? Values{constant, walk.value} : Values{walk.value, constant});
+}
+
+Value matrix_operand(Builder& builder, DType dtype, Shape shape) {
+  Spelled order = AxisSet::all(shape.size()).spelled();
+  const bool swaps = shape.rank() > 1 && builder.choices.percent(35);
+  if (swaps) std::swap(order.back(), order[order.size() - 2]);
+  shape = Permutation(order).apply(shape);
+  const Value stored = shape.is_static() && builder.choices.percent(swaps ? 40 : 80) ? builder.constant(dtype, shape) : builder.input(dtype, shape);
+  return swaps ? builder.add(builder.spell(Permutation(order)), {stored}).value_or(stored) : stored;
 }
 
 bool where(Builder& builder, Walk& walk) {
@@ -204,12 +254,12 @@ bool matmul(Builder& builder, Walk& walk) {
     other.push_back(inner);
     other.insert(other.end() - (on_left ? 1 : 0), builder.draw_extent());
   }
-  const Value operand = companion(builder, walk, dtype, other);
+  const Value operand = builder.options.broad && choices.percent(75) ? matrix_operand(builder, dtype, other) : companion(builder, walk, dtype, other);
   return builder.advance(walk, MatMul{}, on_left ? Values{operand, walk.value} : Values{walk.value, operand});
 }
 
 bool opaque(Builder& builder, Walk& walk) {
-  if (!builder.options.opaque_ops) return false;
+  if (!builder.options.opaque_ops || !builder.options.op_names.empty()) return false;
   walk.value = builder.add_opaque(walk.value);
   return true;
 }

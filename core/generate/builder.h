@@ -16,7 +16,8 @@ class Builder {
  public:
   static constexpr int kKeySpacing = 64;
 
-  Builder(Choices& source, const GeneratorOptions& settings);
+  /// The dialect and the opset are used if the settings allow them.
+Builder(Choices& source, const GeneratorOptions& settings, std::optional<Dialect> dialect = {}, std::optional<int> opset = {});
 
   Choices& choices;
   const GeneratorOptions& options;
@@ -45,7 +46,8 @@ class Builder {
   Value constant(DType dtype, const Shape& shape, std::span<const Number> values);
   /// A constant with values that differ from each other, around `low` to `high`.
   Value constant(DType dtype, const Shape& shape, double low = -3, double high = 3);
-  Value scalar(DType dtype, double value, int rank = 0);
+  Value constant(Tensor data) { return graph_.add_constant(std::move(data)); }
+Value scalar(DType dtype, double value, int rank = 0);
   /// A value that is in the graph already and satisfies `fits`, or nothing.
   template <class Fits>
   std::optional<Value> existing(Fits fits) {
@@ -66,12 +68,15 @@ class Builder {
   bool advance(Walk& walk, Op op) { return advance(walk, std::move(op), {walk.value}); }
   Walk walk_from(Value value) const;
 
-  /// Makes outputs of the values that nothing reads, and of a few that something does.
+  void adopt_hints(const Binding& hints) { graph_.hints = hints; }
+void mark_output(Value value) { marked_.push_back(value); }
+/// Makes outputs of the values that nothing reads, and of a few that something does.
   Graph finish() &&;
 
  private:
   Graph graph_;
-  int op_count_ = 0;
+  Values marked_;
+int op_count_ = 0;
   int input_count_ = 0;
   DType usual_dtype_;
   int equal_extent_;  // 0 if extents vary

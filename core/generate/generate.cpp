@@ -5,10 +5,10 @@
 namespace axcheck {
 namespace {
 
-const Motif& draw_motif(Choices& choices) {
-  static const int kTotal = std::ranges::fold_left(motifs() | std::views::transform(&Motif::weight), 0, std::plus());
-  int ticket = choices.below(kTotal);
-  return *std::ranges::find_if(motifs(), [&](const Motif& motif) { return (ticket -= motif.weight) < 0; });
+const Motif& draw_motif(Choices& choices, bool broad) {
+  const auto weight = broad ? &Motif::broad_weight : &Motif::weight;
+  int ticket = choices.below(std::ranges::fold_left(motifs() | std::views::transform(weight), 0, std::plus()));
+  return *std::ranges::find_if(motifs(), [&](const Motif& motif) { return (ticket -= motif.*weight) < 0; });
 }
 
 /// Mostly the walk goes on. Sometimes it forks from an earlier value, or starts at a new input.
@@ -30,22 +30,33 @@ Walk next_start(Builder& builder, std::optional<Walk> last, int least_rank) {
 
 }  // namespace
 
+bool is_admitted(const GeneratorOptions& options, const Graph& graph, const Node& node) {
+  if (is<Constant, Extents>(node.op)) return true;
+  const auto allows = [](const auto& list, const auto& item) { return list.empty() || std::ranges::contains(list, item); };
+  const auto fits = [&](const Type& type) { return allows(options.types, type.dtype) && type.rank() >= options.least_rank && type.rank() <= options.most_rank; };
+  if (!fits(node.type()) || (!options.op_names.empty() && !is<Input>(node.op) && !allows(options.op_names, name_of(node.op)))) return false;
+  return std::ranges::all_of(node.inputs, [&](Value input) { return graph.constant(input) != nullptr || fits(graph.type(input)); }) &&
+    (!options.admits || options.admits(graph, node));
+}
+
+bool is_admitted(const GeneratorOptions& options, const Graph& graph) {
+  return (options.opsets.empty() || std::ranges::contains(options.opsets, graph.opset)) && graph.dialect == options.dialect.value_or(graph.dialect) &&
+    std::ranges::all_of(graph.nodes, [&](const Node& node) { return is_admitted(options, graph, node); });
+}
+
 Graph generate(Choices& choices, const GeneratorOptions& options) {
   const auto named = std::ranges::find(motifs(), options.motif, &Motif::name);
   const Motif* wanted = named != motifs().end() && !choices.percent(10) ? &*named : nullptr;
-  GeneratorOptions settings = options;
-  if (wanted != nullptr && !settings.dialect) settings.dialect = wanted->dialect;
-
-  Builder builder(choices, settings);
+  Builder builder(choices, options, wanted != nullptr ? wanted->dialect : std::nullopt);
   StepMix mix(builder);
-  const int ops = options.ops + choices.below(3);
+  const int ops = options.ops + choices.between(0, options.more_ops);
   const int wanted_at = choices.below(ops);
   std::optional<Walk> walk;
-  for (int rounds = 0; (builder.op_count() < ops || wanted != nullptr) && rounds < 4 * ops; ++rounds) {
+  for (int rounds = 0; (builder.op_count() < ops || wanted != nullptr) && rounds < 40 * ops; ++rounds) {
     const Motif& motif =
-        wanted != nullptr && builder.op_count() >= wanted_at ? *std::exchange(wanted, nullptr) : draw_motif(choices);
-    walk = next_start(builder, walk, motif.rank);
-    motif.build(mix, *walk);
+        wanted != nullptr && builder.op_count() >= wanted_at ? *std::exchange(wanted, nullptr) : draw_motif(choices, options.broad);
+    walk = next_start(builder, walk, std::min(motif.rank, options.most_rank));
+if (builder.rank(walk->value) >= motif.rank) motif.build(mix, *walk);
   }
   return std::move(builder).finish();
 }

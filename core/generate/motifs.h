@@ -38,7 +38,14 @@ struct Motif {
   void (*build)(StepMix& mix, Walk& walk);
   /// The dialect that it needs, if any.
   std::optional<Dialect> dialect;
+/// Its weight in the broad mix.
+int broad_weight = weight;
 };
+
+namespace fusions {
+using Build = void(StepMix& mix, Walk& walk);
+Build conv_block, dense_block, constant_chain, repetition, undoing, near_twins, reused_op, written_out;
+}  // namespace fusions
 std::span<const Motif> motifs();
 
 }  // namespace axcheck

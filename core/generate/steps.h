@@ -20,9 +20,22 @@ bool reshape_to(Builder& builder, Walk& walk, const Shape& target);
 
 // Arithmetic
 Step unary, binary, clip, where, cast, quantize, reduce, softmax, matmul, opaque;
+Step activation;
+/// Arithmetic with a constant, which is often neutral, or nearly so.
+Step with_constant;
+/// An input or a constant, often through a swap of its last two axes.
+Value matrix_operand(Builder& builder, DType dtype, Shape shape);
 /// A reduction of this kind over these axes, spelled in one of the ways that the dialect allows.
 bool reduce_over(Builder& builder, Walk& walk, Reduce::Kind kind, AxisSet axes, bool sloppy);
 AxisSet draw_axes(Builder& builder, int rank);
+
+// Layers
+Step conv, pool, gemm, batch_norm, norm, rearrange;
+
+/// The step that makes ops of this kind.
+Step* step_like(const Op& op);
+/// The node's op with its attributes changed a little.
+Op altered(Builder& builder, const Node& node);
 
 /// A value of exactly this shape, often one that comes through the permute which led to `walk`.
 Value companion(Builder& builder, const Walk& walk, DType dtype, const Shape& shape);

@@ -98,7 +98,8 @@ std::vector<std::string> input_symbols(const Graph& graph) {
 }
 
 Result<Graph> bind_symbols(const Graph& graph, const Binding& binding) {
-  Graph bound{{}, graph.outputs, graph.dialect, graph.opset, {}, graph.provenance};
+  Graph bound = graph.without_nodes();
+bound.hints = {};
   for (const auto& [symbol, hint] : graph.hints) {
     if (binding.find(symbol) == nullptr) bound.hints.set(symbol, hint);
   }

@@ -9,6 +9,7 @@
 #include "axcheck/ir/dialect.h"
 #include "axcheck/ir/ops.h"
 #include "axcheck/ir/result.h"
+#include <bitset>
 
 namespace axcheck {
 
@@ -61,6 +62,15 @@ struct Output {
   bool operator==(const Output&) const = default;
 };
 
+/// Ways of writing the same graph in ONNX. Tools that handle one spelling often misread another.
+enum class Style : uint8_t {
+  defaults,        ///< attributes and inputs that could be left out are spelled out
+  terse,           ///< the shortest form of each op, such as Flatten for a reshape
+  constant_nodes,  ///< Constant nodes in place of initializers
+  shared_lists,    ///< equal lists of axes or extents are one constant
+};
+inline constexpr std::array<std::string_view, 4> kStyles{"defaults", "terse", "constant_nodes", "shared_lists"};
+
 struct Graph {
   static constexpr int kDefaultOpset = 21;
 
@@ -72,6 +82,12 @@ struct Graph {
   /// The sizes that the symbols had when the graph was built. A graph must hold at other sizes too.
   Binding hints;
   std::shared_ptr<const Provenance> provenance;
+
+  std::bitset<kStyles.size()> styles;
+
+  bool has(Style style) const { return styles[static_cast<size_t>(style)]; }
+  /// Everything but the nodes.
+  Graph without_nodes() const { return {{}, outputs, dialect, opset, hints, provenance, styles}; }
 
   const Node& producer(Value value) const { return nodes[value.node]; }
   const Type& type(Value value) const { return nodes[value.node].results[value.result]; }

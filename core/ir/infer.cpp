@@ -1,6 +1,7 @@
 #include "axcheck/ir/infer.h"
 
 #include "axcheck/ir/normalize.h"
+#include "axcheck/ir/definitions.h"
 
 namespace axcheck {
 namespace {
@@ -234,6 +235,12 @@ class Inference {
     AX_TRY(normalize_axis(softmax.axis, rank()));
     if (!is_float(dtype())) return invalid("the operand is {}", dtype());
     return give(dtype(), shape());
+  }
+
+  Status operator()(const Composite& composite) {
+    const Graph definition = AX_TRY(definition_of(composite, operands_));
+    results_.push_back(definition.type(definition.outputs[0].value));
+    return {};
   }
 
   Status operator()(const MatMul&) {

@@ -4,7 +4,18 @@
 
 namespace axcheck {
 
+Composite Composite::of(const CompositeFunction& function) {
+  return {&function, function.parameters | std::views::transform(&CompositeFunction::Parameter::standard) | std::ranges::to<std::vector>()};
+}
+
+size_t Composite::index_of(std::string_view name) const {
+  const auto found = std::ranges::find(function->parameters, name, &CompositeFunction::Parameter::name);
+  assert(found != function->parameters.end());
+  return found - function->parameters.begin();
+}
+
 std::string_view name_of(const Op& op) {
+  if (const auto* composite = std::get_if<Composite>(&op)) return composite->function->name;
   if (const auto* pointwise = std::get_if<Pointwise>(&op)) return pointwise->function->name;
   if (const auto* reduce = std::get_if<Reduce>(&op)) return Reduce::kKinds[static_cast<size_t>(reduce->kind)];
   return std::visit(
@@ -20,7 +31,8 @@ std::optional<Op> op_named(std::string_view name) {
   if (const auto* kind = std::ranges::find(Reduce::kKinds, name); kind != Reduce::kKinds.end()) {
     return Reduce{static_cast<Reduce::Kind>(kind - Reduce::kKinds.begin())};
   }
-  std::optional<Op> found;
+  if (const CompositeFunction* function = find_composite(name)) return Composite::of(*function);
+std::optional<Op> found;
   boost::mp11::mp_for_each<Op>([&]<class T>(const T& op) {
     if constexpr (requires { T::kName; }) {
       if (T::kName == name) found = op;

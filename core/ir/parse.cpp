@@ -211,14 +211,16 @@ class Parser {
       const int64_t opset = AX_TRY(in.integer());
       if (opset < 1 || opset > INT16_MAX) return invalid("there is no opset {}", opset);
       graph_.opset = static_cast<int>(opset);
-    } else if (in.accept_word("dim")) {
+    } else if (in.accept_word("style")) {
+graph_.styles.set(AX_TRY(read_choice<size_t>(in, kStyles)));
+} else if (in.accept_word("dim")) {
       const std::string symbol = AX_TRY(in.name());
       AX_TRY(in.expect("="));
       const int64_t size = AX_TRY(in.integer());
       AX_TRY(check_size({size}));
       graph_.hints.set(symbol, size);
     } else {
-      return in.expected("'NAME = OP(...)', 'return', 'dialect', 'opset' or 'dim'");
+      return in.expected("'NAME = OP(...)', 'return', 'dialect', 'opset', 'style' or 'dim'");
     }
     return {};
   }

@@ -35,7 +35,7 @@ bool ends_with(const Shape& shape, const Shape& suffix) {
 
 std::optional<Carried<Permutation>> carry_down(const Site& site, size_t operand, const Permutation& layout) {
   const Node& node = site.node;
-  if (is<Permute, MatMul, Opaque>(node.op) || !is_data_operand(node.op, operand)) return std::nullopt;
+  if (is<Permute, MatMul, Composite, Opaque>(node.op) || !is_data_operand(node.op, operand)) return std::nullopt;
   const Shape& from = site.operands[operand]->shape;
   const Shape& to = node.type().shape;
   const Permutation order = is<Pointwise, Expand>(node.op) ? with_leading_axes(layout, to.rank()) : layout;
@@ -77,7 +77,7 @@ std::optional<Carried<Permutation>> carry_down(const Site& site, size_t operand,
 
 std::optional<Carried<Permutation>> carry_up(const Site& site, const Permutation& layout) {
   const Node& node = site.node;
-  if (node.inputs.empty() || is<MatMul, Opaque>(node.op)) return std::nullopt;
+  if (node.inputs.empty() || is<MatMul, Composite, Opaque>(node.op)) return std::nullopt;
   const Shape& from = site.operands[0]->shape;
   std::optional<Permutation> order = layout;
   if (is<Squeeze, Reduce>(node.op)) {

@@ -3,6 +3,7 @@
 #include "axcheck/onnx/subgraphs.h"
 #include "axcheck/onnx/tensors.h"
 #include "axcheck/onnx/writer.h"
+#include "axcheck/onnx/styles.h"
 
 namespace axcheck {
 namespace {
@@ -36,6 +37,9 @@ onnx::ModelProto empty_model(const Graph& graph, const SourceModel* source) {
   return model;
 }
 
+/// Tools parse these names as expressions, so they must be words.
+std::string dimension_name(std::string_view symbol) { return symbol.starts_with(kUnnamed) ? fmt::format("unnamed_{}", symbol.substr(1)) : std::string(symbol); }
+
 Names reserved_names(const Graph& graph, const SourceModel* source) {
   Names names;
   if (source != nullptr) collect_names(source->model.graph(), names);
@@ -54,7 +58,7 @@ class Exporter {
         source_(dynamic_cast<const SourceModel*>(graph.provenance.get())),
         model_(empty_model(graph, source_)),
         proto_(*model_.mutable_graph()),
-        writer_(proto_, graph.opset, reserved_names(graph, source_)),
+        writer_(proto_, graph, reserved_names(graph, source_)),
         written_(graph.nodes.size()) {
     if (source_ == nullptr) return;
     const onnx::GraphProto& original = source_->model.graph();
@@ -63,8 +67,12 @@ class Exporter {
     }
   }
 
-  Result<std::string> run() {
-    choose_names();
+  std::vector<std::string> output_names() && {
+choose_names();
+return std::move(output_names_);
+}
+
+Result<std::string> run() { choose_names();
     for (const NodeId id : graph_.inputs()) AX_TRY(write_node(id));
     for (NodeId id = 0; id < graph_.nodes.size(); ++id)
       AX_TRY(within(fmt::format("node '{}'", name_of(graph_, id)), write_node(id)));
@@ -75,7 +83,9 @@ class Exporter {
       describe(output_names_[i], graph_.type(value), *proto_.add_output());
     }
     keep_declarations();
-    if (model_.ByteSizeLong() > INT32_MAX) return invalid("the model is larger than the 2 GB that one ONNX file holds");
+import_domains();
+apply_styles(graph_, proto_);
+if (model_.ByteSizeLong() > INT32_MAX) return invalid("the model is larger than the 2 GB that one ONNX file holds");
     return model_.SerializeAsString();
   }
 
@@ -124,7 +134,7 @@ class Exporter {
     }
     info.set_name(value_name);
     write_type(
-        type, [&](const Extent& extent) { return is_worth_naming(extent) ? std::string(*extent.name()) : ""; },
+        type, [&](const Extent& extent) { return is_worth_naming(extent) ? dimension_name(*extent.name()) : ""; },
         *info.mutable_type());
   }
 
@@ -137,7 +147,16 @@ class Exporter {
     return places > 1;
   }
 
-  void keep_declarations() {
+  void import_domains() {
+for (const onnx::NodeProto& node : proto_.node()) {
+if (is_standard_domain(node.domain()) || std::ranges::contains(model_.opset_import(), node.domain(), [](const auto& opset) { return opset.domain(); })) continue;
+onnx::OperatorSetIdProto& opset = *model_.add_opset_import();
+opset.set_domain(node.domain());
+opset.set_version(1);
+}
+}
+
+void keep_declarations() {
     if (source_ == nullptr) return;
     for (const onnx::ValueInfoProto& value : source_->model.graph().value_info()) {
       const auto owner = owners_.find(value.name());
@@ -299,6 +318,8 @@ class Exporter {
 };
 
 }  // namespace
+
+std::vector<std::string> output_names(const Graph& graph) { return Exporter(graph).output_names(); }
 
 Result<std::string> export_onnx(const Graph& graph) { return Exporter(graph).run(); }
 

@@ -6,6 +6,7 @@
 #include "axcheck/onnx/opaque.h"
 #include "axcheck/onnx/subgraphs.h"
 #include "axcheck/onnx/tensors.h"
+#include "axcheck/onnx/composites.h"
 
 namespace axcheck {
 namespace {
@@ -197,7 +198,7 @@ class Importer {
     spelling->proto = {source_, &proto};
     Node node;
     std::vector<ShapeValue> results;
-    const Status modelled = standard ? read_modelled(proto, inputs, node, spelling->slots, results) : unmodelled("");
+    const Status modelled = read_modelled(proto, standard, inputs, node, spelling->slots, results);
     if (!modelled && !modelled.error().unmodelled) return modelled;
     if (!modelled) {
       node = AX_TRY(read_opaque(proto));
@@ -217,15 +218,18 @@ class Importer {
     return {};
   }
 
-  Status read_modelled(const onnx::NodeProto& proto, std::span<const KnownInput> inputs, Node& node,
+  Status read_modelled(const onnx::NodeProto& proto, bool standard, std::span<const KnownInput> inputs, Node& node,
                        std::vector<int>& slots, std::vector<ShapeValue>& results) const {
-    if (proto.op_type() == "Constant") {
+    if (standard && proto.op_type() == "Constant") {
       const Shared<Tensor> data = AX_TRY(constant_data(proto));
       node = {Constant{data}, {}, {data->type()}};
       results.push_back({data});
       return {};
     }
-    ReadOp read = AX_TRY(read_op(proto, inputs, input_symbols_));
+    Result<ReadOp> simple = standard ? read_op(proto, inputs, input_symbols_) : unmodelled("");
+// A model's own function may take any name.
+const bool composes = !simple && simple.error().unmodelled && opaque_.functions_called_by(proto).empty();
+ReadOp read = AX_TRY(composes ? read_composite(proto, inputs) : std::move(simple));
     node.op = std::move(read.op);
     slots = std::move(read.slots);
     std::vector<const ShapeValue*> operands;
@@ -308,9 +312,12 @@ Result<Graph> import_onnx(std::string_view bytes, const std::filesystem::path& d
   return Importer(source).run();
 }
 
-Status check_onnx(std::string_view bytes) {
-  onnx::ModelProto model;
-  AX_TRY(parse_model(bytes, model));
+Status check_onnx(std::string_view bytes, Annotations annotations) {
+onnx::ModelProto model;
+AX_TRY(parse_model(bytes, model));
+// A newer ONNX stamps its own version on whatever it writes.
+model.set_ir_version(std::min<int64_t>(model.ir_version(), onnx::IR_VERSION));
+if (annotations == Annotations::ignored) model.mutable_graph()->clear_value_info();
   try {
     onnx::checker::check_model(model, /*full_check=*/true);
   } catch (const std::exception& error) {

@@ -17,7 +17,27 @@ Result<Graph> import_onnx(std::string_view bytes, const std::filesystem::path& d
 /// Serializes a valid graph. Whatever came from a model and was not rewritten goes back as it was.
 Result<std::string> export_onnx(const Graph& graph);
 
+/// The names that the exported model's outputs have.
+std::vector<std::string> output_names(const Graph& graph);
+
+/// What a model says of the types of its inner values.
+enum class Annotations : uint8_t { checked, ignored };
+
 /// ONNX's own checker, with shape and type inference.
-Status check_onnx(std::string_view bytes);
+Status check_onnx(std::string_view bytes, Annotations annotations = Annotations::checked);
+
+/// An op's name in the text format, and in ONNX.
+struct OpNames {
+  std::string_view own;
+  std::string_view onnx;
+};
+std::vector<OpNames> op_names();
+
+/// Whether ONNX has this node's op, on its element types, at the graph's opset.
+bool fits_onnx(const Graph& graph, const Node& node);
+
+/// Python that defines `make_model()` for a serialized model. It needs `np`, `onnx`, `TensorProto`, `helper` and
+/// `numpy_helper`.
+std::string python_source(std::string_view bytes);
 
 }  // namespace axcheck

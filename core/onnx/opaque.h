@@ -14,7 +14,9 @@ class OpaqueReader {
   /// The schema that the model's opsets give a node, or null.
   const onnx::OpSchema* schema_of(const onnx::NodeProto& node) const;
 
-  /// The node's identity, free of the names of the values around it.
+  std::vector<const onnx::FunctionProto*> functions_called_by(const onnx::NodeProto& node) const;
+
+/// The node's identity, free of the names of the values around it.
   Opaque identify(const onnx::NodeProto& node);
 
   /// The types of the node's results by ONNX's own inference. `operands` are its inputs, less those left out, and then
@@ -27,7 +29,7 @@ class OpaqueReader {
 
  private:
   int version_of(const std::string& domain) const;
-  std::vector<const onnx::FunctionProto*> functions_called_by(const onnx::NodeProto& node) const;
+  
 
   const onnx::ModelProto& model_;
   std::unordered_map<std::string, const onnx::TypeProto*> declared_;

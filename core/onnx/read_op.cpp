@@ -9,7 +9,7 @@
 namespace axcheck {
 namespace {
 
-using Integers = std::vector<int64_t>;
+
 
 template <class List, class Entries>
 Result<List> per_axis(const Entries& entries) {

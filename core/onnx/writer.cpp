@@ -2,34 +2,27 @@
 
 #include "axcheck/ir/normalize.h"
 #include "axcheck/onnx/tensors.h"
+#include "axcheck/onnx/composites.h"
 
 namespace axcheck {
 namespace {
 
 template <class T>
 onnx::NodeProto& with(onnx::NodeProto& node, std::string_view name, const T& value) {
-  onnx::AttributeProto& attribute = *node.add_attribute();
-  attribute.set_name(name);
   if constexpr (std::same_as<T, Spelled>) {
-    attribute.set_type(onnx::AttributeProto::INTS);
-    attribute.mutable_ints()->Assign(value.begin(), value.end());
-  } else if constexpr (std::same_as<T, std::string_view>) {
-    attribute.set_type(onnx::AttributeProto::STRING);
-    attribute.set_s(value);
-  } else if constexpr (std::same_as<T, float>) {
-    attribute.set_type(onnx::AttributeProto::FLOAT);
-    attribute.set_f(value);
+    return add_attribute(node, name, Integers(value.begin(), value.end()));
   } else {
-    attribute.set_type(onnx::AttributeProto::INT);
-    attribute.set_i(static_cast<int64_t>(value));
+    using Stored = std::conditional_t<std::same_as<T, std::string_view>, std::string, std::conditional_t<std::same_as<T, float>, float, int64_t>>;
+    return add_attribute(node, name, static_cast<Stored>(value));
   }
-  return node;
 }
 
 /// Leaves an attribute out where it has its default, as exporters do.
 onnx::NodeProto& with(onnx::NodeProto& node, std::string_view name, int64_t value, int64_t standard) {
   return value == standard ? node : with(node, name, value);
 }
+
+constexpr int kFirstWithAxesInput = 18;
 
 using Written = Result<onnx::NodeProto*>;
 
@@ -40,7 +33,8 @@ struct OpWriter {
   std::vector<std::string> operands;
 
   const Shape& shape() const { return graph.shape(node.inputs[0]); }
-  onnx::NodeProto& add(std::string_view type) { return writer.add(type, operands); }
+  bool terse() const { return graph.has(Style::terse); }
+onnx::NodeProto& add(std::string_view type) { return writer.add(type, operands); }
   void take_list(const auto& values) { operands.push_back(writer.integers({values.data(), values.size()})); }
 
   Written operator()(const auto& /*source or opaque*/) { return invalid("it is not an op that can be spelled afresh"); }
@@ -53,8 +47,10 @@ struct OpWriter {
   Written operator()(const Reshape& op) {
     constexpr int kFirstWithAllowZero = 14;
     const Shape& result = node.type().shape;
-    Shape target = op.target;
-    bool allow_zero = std::ranges::contains(target, Extent(0)) && (op.allow_zero || graph.dialect != Dialect::onnx);
+    for (int axis = 0; terse() && result.rank() == 2 && !result.has_no_elements() && axis <= shape().rank(); ++axis) {
+if (Shape(shape().begin(), shape().begin() + axis).elements() == result[0]) return &with(add("Flatten"), "axis", axis, 1);
+}
+Shape target = op.target; bool allow_zero = std::ranges::contains(target, Extent(0)) && (op.allow_zero || graph.dialect != Dialect::onnx);
     if (!target.is_static()) {
       // A 0 or a -1 saves reading a shape at run time. A -1 is only determined if no other extent can be 0.
       target = result;
@@ -117,25 +113,33 @@ struct OpWriter {
         lists[i++].push_back(entry);
     }
     const bool unit_steps = std::ranges::all_of(lists[3], [](int64_t step) { return step == 1; });
-    for (size_t i = 0; i < (unit_steps ? 3 : 4); ++i) take_list(lists[i]);
+    const bool leading_axes = lists[2] == AxisSet::all(lists[2].size()).spelled();
+const size_t needed = !unit_steps || graph.has(Style::defaults) ? 4 : terse() && leading_axes ? 2 : 3;
+for (size_t i = 0; i < needed; ++i) take_list(lists[i]);
     return &add("Slice");
   }
 
   Written operator()(const Concat& op) { return &with(add("Concat"), "axis", op.axis); }
 
   Written operator()(const Split& op) {
-    take_list(op.sizes);
-    return &with(add("Split"), "axis", op.axis, 0);
+    const bool even = op.sizes.front() > 0 && std::ranges::count(op.sizes, op.sizes.front()) == std::ssize(op.sizes);
+if (terse() && even) return &with(with(add("Split"), "axis", op.axis, 0), "num_outputs", writer.opset() >= kFirstWithAxesInput ? std::ssize(op.sizes) : 0, 0);
+take_list(op.sizes); return &with(add("Split"), "axis", op.axis, 0);
   }
 
   Written operator()(const Pad& op) {
-    std::vector<int64_t> pads(2 * shape().size());
-    for (const Pad::Margin& margin : op.margins) {
-      const int axis = valid_axis(margin.axis, shape().rank()).index;
-      pads[axis] = margin.before;
-      pads[axis + shape().size()] = margin.after;
-    }
-    operands.insert(operands.begin() + 1, writer.integers(pads));
+const bool lists_axes = terse() && writer.opset() >= kFirstWithAxesInput && !op.margins.empty();
+const size_t count = lists_axes ? op.margins.size() : shape().size();
+Integers pads(2 * count);
+Integers axes;
+for (const Pad::Margin& margin : op.margins) {
+const size_t place = lists_axes ? axes.size() : valid_axis(margin.axis, shape().rank()).index;
+pads[place] = margin.before;
+pads[place + count] = margin.after;
+axes.push_back(margin.axis);
+}
+operands.insert(operands.begin() + 1, writer.integers(pads));
+if (lists_axes) operands.resize(3), take_list(axes);
     return op.mode == Pad::Mode::constant ? &add("Pad")
                                           : &with(add("Pad"), "mode", Pad::kModes[static_cast<size_t>(op.mode)]);
   }
@@ -143,7 +147,11 @@ struct OpWriter {
   Written operator()(const Gather& op) { return &with(add("Gather"), "axis", op.axis, 0); }
 
   Written operator()(Pointwise op) {
-    const PointwiseSpelling spelling(op.function->onnx);
+    if (terse() && (op.is("maximum") || op.is("minimum")) && graph.type(node.inputs[1]).rank() == 0) {
+if (op.is("minimum")) operands.insert(operands.begin() + 1, "");
+return &add("Clip");
+}
+const PointwiseSpelling spelling(op.function->onnx);
     onnx::NodeProto& written = add(spelling.type);
     if (!spelling.setting.empty() && spelling.setting != "0") with(written, spelling.attribute, spelling.setting);
     if (op != Pointwise::of(*op.function))
@@ -165,7 +173,7 @@ struct OpWriter {
   Written operator()(const Dequantize& op) { return &with(add("DequantizeLinear"), "axis", op.axis, 1); }
 
   Written operator()(const Reduce& op) {
-    constexpr int kFirstWithAxesInput = 18;
+    
     const DType dtype = graph.type(node.inputs[0]).dtype;
     const std::string_view type = kReductionTypes[static_cast<size_t>(op.kind)];
     if (op.accumulator != DType::unknown && op.accumulator != (dtype == DType::f64 ? dtype : DType::f32)) {
@@ -189,10 +197,26 @@ struct OpWriter {
   }
 
   Written operator()(const Softmax& op) { return &with(add(op.log ? "LogSoftmax" : "Softmax"), "axis", op.axis, -1); }
-  Written operator()(const MatMul&) { return &add("MatMul"); }
+  Written operator()(const Composite& op) { return &write_composite(writer, op, operands); }
+Written operator()(const MatMul&) { return &add("MatMul"); }
 };
 
 }  // namespace
+
+onnx::NodeProto& add_attribute(onnx::NodeProto& node, std::string_view name, const Attribute& value) {
+  using Proto = onnx::AttributeProto;
+  Proto& attribute = *node.add_attribute();
+  attribute.set_name(name);
+  attribute.set_type(std::array{Proto::INT, Proto::FLOAT, Proto::STRING, Proto::INTS, Proto::FLOATS}[value.index()]);
+  std::visit(Overloaded{
+      [&](int64_t whole) { attribute.set_i(whole); },
+      [&](float real) { attribute.set_f(real); },
+      [&](const std::string& text) { attribute.set_s(text); },
+      [&](const Integers& list) { attribute.mutable_ints()->Assign(list.begin(), list.end()); },
+      [&](const std::vector<float>& list) { attribute.mutable_floats()->Assign(list.begin(), list.end()); },
+  }, value);
+  return node;
+}
 
 std::string Writer::fresh_name(std::string stem) {
   while (!taken_.insert(stem).second) stem += '_';
@@ -215,7 +239,9 @@ std::string Writer::constant(const Tensor& tensor) {
 }
 
 std::string Writer::integers(std::span<const int64_t> values) {
-  return constant(Tensor::copy_of({DType::i64, {std::ssize(values)}}, std::as_bytes(values)));
+  std::string& name = lists_[{values.begin(), values.end()}];
+if (name.empty() || !shares_lists_) name = constant(Tensor::copy_of({DType::i64, {std::ssize(values)}}, std::as_bytes(values)));
+return name;
 }
 
 void Writer::offer_extents(const std::string& name, const Shape& shape) {

@@ -7,8 +7,8 @@ namespace axcheck {
 /// Appends nodes and constants to an ONNX graph, under names that nothing else uses.
 class Writer {
  public:
-  Writer(onnx::GraphProto& graph, int opset, std::unordered_set<std::string> taken)
-      : graph_(graph), opset_(opset), taken_(std::move(taken)) {}
+  Writer(onnx::GraphProto& graph, const Graph& source, std::unordered_set<std::string> taken)
+      : graph_(graph), opset_(source.opset), shares_lists_(source.has(Style::shared_lists)), taken_(std::move(taken)) {}
 
   int opset() const { return opset_; }
   std::string fresh_name(std::string stem);
@@ -28,11 +28,15 @@ class Writer {
 
   onnx::GraphProto& graph_;
   int opset_;
+bool shares_lists_;
+std::map<Integers, std::string> lists_;
   std::unordered_set<std::string> taken_;
   size_t made_up_ = 0;
   std::map<Extent, std::pair<std::string, int>> holders_;
   std::map<Extent, std::string> computed_;
 };
+
+onnx::NodeProto& add_attribute(onnx::NodeProto& node, std::string_view name, const Attribute& value);
 
 /// Appends what computes `node` from operands of these names. The last node appended gives the results, and still
 /// needs their names.

@@ -131,7 +131,7 @@ Value Rewriter::forwarded(Value value) const {
 void Rewriter::count(NodeId id, int sign, Tally& tally) const {
   const Node& counted = node(id);
   if (!is<Constant>(counted.op) && !states_[id].folds) tally.nodes += sign;
-  if (states_[id].constant || !is_movement(counted.op)) return;
+  if (states_[id].constant || !moves_data(counted.op)) return;
   const OperandTypes operands = types(counted.inputs);
   tally.hinted_bytes += static_cast<__int128>(sign) * bytes_moved(counted, operands, backend_, {graph_.hints});
   tally.large_bytes += static_cast<__int128>(sign) * bytes_moved(counted, operands, backend_, {{}, Tally::kLargeSize});

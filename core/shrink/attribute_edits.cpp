@@ -85,8 +85,11 @@ std::vector<Op> plainer_ops(const Graph& graph, const Node& node) {
 
     variants.emplace_back(Reduce{reduce->kind, reduce->axes, false, reduce->noop_if_empty});
     variants.emplace_back(Reduce{reduce->kind, reduce->axes, reduce->keep_dims});
-  } else if (is<Reshape>(node.op)) {
-    variants.emplace_back(Reshape{node.type().shape});
+  } else if (const auto* composite = node.as<Composite>()) {
+for (const CompositeFunction::Parameter& parameter : composite->function->parameters) {
+std::get<Composite>(variants.emplace_back(*composite)).set(parameter.name, parameter.standard);
+}
+} else if (is<Reshape>(node.op)) { variants.emplace_back(Reshape{node.type().shape});
   }
   return variants;
 }
@@ -123,9 +126,23 @@ bool edit_attributes(const Graph& graph, const Offer& offer) {
       if (offer(std::move(draft))) return true;
     }
   }
-  Graph draft = graph;
-  draft.dialect = Dialect::onnx;
-  return offer(std::move(draft));
+  return false;
+}
+
+bool edit_settings(const Graph& graph, const Offer& offer) {
+  const auto offer_with = [&](auto setting, auto value) {
+    if (graph.*setting == value) return false;
+    Graph draft = graph;
+    draft.*setting = value;
+    return offer(std::move(draft));
+  };
+  using Styles = decltype(graph.styles);
+  if (offer_with(&Graph::styles, Styles())) return true;
+  for (size_t style = 0; style < kStyles.size(); ++style) {
+    if (offer_with(&Graph::styles, Styles(graph.styles).reset(style))) return true;
+  }
+  const bool keeps_opset = graph.provenance || std::ranges::any_of(graph.nodes, [](const Node& node) { return is<Opaque>(node.op); });
+  return (!keeps_opset && offer_with(&Graph::opset, Graph::kDefaultOpset)) || offer_with(&Graph::dialect, Dialect::onnx);
 }
 
 }  // namespace axcheck

@@ -80,7 +80,18 @@ void AxisClasses::link_node(NodeId id) {
     for (const Value operand : node.inputs | std::views::drop(1)) {
       if (is_per_axis(graph_.type(operand))) link(operand, 0, result, valid_axis(axis, to.rank()).index);
     }
-  } else if (!is<Opaque>(node.op) || from == to) {
+  } else if (is<Composite>(node.op)) {
+// Axes that must agree have equal extents, and nothing more is known of them.
+std::map<Extent, std::pair<Value, int>> first;
+Values values = node.inputs;
+values.push_back(result);
+for (const Value value : values) {
+for (int axis = 0; axis < graph_.type(value).rank(); ++axis) {
+const auto [other, other_axis] = first.try_emplace(graph_.shape(value)[axis], value, axis).first->second;
+link(value, axis, other, other_axis);
+}
+}
+} else if (!is<Opaque>(node.op) || from == to) {
     for (const Value operand : node.inputs | std::views::take(is<Pad, Opaque>(node.op) ? 1 : node.inputs.size()))
       link_from_back(operand, result);
     for (uint32_t other = 1; is<Split>(node.op) && other < node.results.size(); ++other)

@@ -93,7 +93,7 @@ Shape refitted(const Shape& old_from, const Shape& from, Shape to) {
 
 std::optional<Graph> with_class_shortened(const Graph& graph, const AxisClasses& classes, size_t axis_class,
                                           int64_t length) {
-  Graph draft{{}, graph.outputs, graph.dialect, graph.opset, graph.hints, graph.provenance};
+  Graph draft = graph.without_nodes();
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     Node node = graph.nodes[id];
     const AxisSet shortened = classes.members(axis_class, {id});
@@ -105,7 +105,10 @@ std::optional<Graph> with_class_shortened(const Graph& graph, const AxisClasses&
     if (is<Constant>(node.op) && !shortened.empty() && node.type().is_modelled())
       node.op = Constant{cropped(*graph.constant({id}), shortened, length)};
     if (is<Expand>(node.op) && !shortened.empty()) node.op = Expand{shape};
-    if (auto* split = std::get_if<Split>(&node.op)) {
+    if (auto* conv = std::get_if<Composite>(&node.op); conv != nullptr && conv->function->name == "conv") {
+conv->set("group", divide(draft.shape(node.inputs[0])[1], draft.shape(node.inputs[1])[1]).value_or(1).evaluate({}, 1));
+}
+if (auto* split = std::get_if<Split>(&node.op)) {
       const Shape& whole = draft.shape(node.inputs[0]);
       int64_t rest = whole[from_front(split->axis, whole.rank())].value();
       for (int64_t left = std::ssize(split->sizes); int64_t& size : split->sizes) {

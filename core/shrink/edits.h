@@ -14,7 +14,9 @@ using Offer = std::function<bool(Graph)>;
 bool edit_nodes(const Graph& graph, const Offer& offer);
 /// Drops and shortens axes, in all the tensors that share them.
 bool edit_axes(const Graph& graph, const Offer& offer);
-/// Simplifies attributes, spellings, element types and the dialect.
+/// Simplifies ops, attributes, spellings and element types.
 bool edit_attributes(const Graph& graph, const Offer& offer);
+/// Takes the styles, the opset and the dialect back to their defaults.
+bool edit_settings(const Graph& graph, const Offer& offer);
 
 }  // namespace axcheck

@@ -43,6 +43,9 @@ int64_t oddness(Op op) {
                  [&](const Pointwise& pointwise) { count += pointwise != Pointwise::of(*pointwise.function); },
                  [&](const Softmax& softmax) { count += softmax.log; },
                  [&](const Constant&) { ++count; },
+[&](const Composite& composite) {
+for (const auto& [parameter, value] : std::views::zip(composite.function->parameters, composite.attributes)) count += value != parameter.standard;
+},
                  [&](const Input& input) { count += static_cast<bool>(input.preset); },
                  [](const auto&) {},
              },
@@ -57,7 +60,7 @@ std::array<int64_t, 7> measure(const Graph& graph) {
   int64_t symbolic = 0;
   int64_t lengths = 0;
   int64_t rare = 0;
-  int64_t odd = graph.dialect != Dialect::onnx;
+  int64_t odd = (graph.dialect != Dialect::onnx) + (graph.opset != Graph::kDefaultOpset) + static_cast<int64_t>(graph.styles.count());
   for (const Node& node : graph.nodes) {
     edges += std::ssize(node.inputs);
     rare += rarity(node.op);
@@ -83,7 +86,8 @@ Result<Graph> settle(Graph draft) {
     for (const Value input : draft.nodes[id].inputs) live[input.node] = live[input.node] || live[id];
   }
   draft = keep_nodes(std::move(draft), live);
-  Graph graph{{}, draft.outputs, draft.dialect, draft.opset, {}, draft.provenance};
+  Graph graph = draft.without_nodes();
+graph.hints = {};
   for (const Node& node : draft.nodes) {
     const auto defined = [&](Value input) { return input.result < graph.nodes[input.node].results.size(); };
     if (!std::ranges::all_of(node.inputs, defined)) return invalid("a result is gone");
@@ -123,8 +127,7 @@ bool offer_simpler(const Graph& graph, const std::function<bool(Graph)>& accept)
     return settled && measure(*settled) < current &&
            accept(plain ? plainly_named(std::move(*settled)) : std::move(*settled));
   };
-  return (!plain && accept(plainly_named(graph))) || offer(graph) || edit_nodes(graph, offer) ||
-         edit_axes(graph, offer) || edit_attributes(graph, offer);
+  return (!plain && accept(plainly_named(graph))) || offer(graph) || edit_nodes(graph, offer) || edit_settings(graph, offer) || edit_axes(graph, offer) || edit_attributes(graph, offer);
 }
 
 Graph shrink(Graph graph, const std::function<bool(const Graph&)>& fails) {
@@ -137,6 +140,30 @@ Graph shrink(Graph graph, const std::function<bool(const Graph&)>& fails) {
   }
 }
 
+std::optional<Graph> scaled_down(Graph graph, int64_t most_elements) {
+  const auto largest = [](const Graph& sized) {
+    return std::ranges::max(sized.nodes | std::views::transform([&](const Node& node) { return node.type().shape.elements().evaluate(sized.hints, 2); }));
+  };
+  const auto outline = [](const Graph& sized) {
+    std::vector<int> kinds;
+    for (const Node& node : sized.nodes) {
+      for (const Extent& extent : node.type().shape) kinds.push_back(extent.is_static() ? std::min<int64_t>(extent.value(), 2) : 3);
+    }
+    return kinds;
+  };
+  const std::vector<int> wanted = outline(graph);
+  while (largest(graph) > most_elements) {
+    Result<Graph> smaller;
+    const auto accept = [&](Graph draft) {
+      smaller = settle(std::move(draft));
+      return smaller && outline(*smaller) == wanted && measure(*smaller) < measure(graph);
+    };
+    if (!edit_axes(graph, accept)) return std::nullopt;
+    graph = std::move(*smaller);
+  }
+  return graph;
+}
+
 size_t fingerprint(const Graph& graph) {
   size_t hash = std::hash<std::string>()(to_text(graph, TextStyle::brief));
   for (const Node& node : graph.nodes) {
@@ -146,7 +173,7 @@ size_t fingerprint(const Graph& graph) {
       boost::hash_range(hash, constant->tensor->bytes().begin(), constant->tensor->bytes().end());
     if (opaque != nullptr && opaque->body) boost::hash_combine(hash, *opaque->body);
   }
-  boost::hash_combine(hash, graph.opset);
+  
   return hash;
 }
 

@@ -9,9 +9,9 @@ namespace axcheck {
 namespace {
 
 using enum InputStyle;
-constexpr std::array kStyles{ordinary, positive, ties, thresholds, large, tiny, extremes};
+constexpr std::array kInputStyles{ordinary, positive, ties, thresholds, large, tiny, extremes};
 /// The styles come round again while some element has not been compared.
-constexpr size_t kMostTrials = 3 * kStyles.size();
+constexpr size_t kMostTrials = 3 * kInputStyles.size();
 /// A comparison counts only if its bound is below this fraction of the output's largest magnitude.
 constexpr double kLoosestBound = 0.25;
 /// AFTER is less precise if its error is this many times the largest that BEFORE could have.
@@ -56,7 +56,7 @@ class Comparison {
     }
     if (less_precise_) return std::move(*less_precise_);
     if (trials_ == 0 && doubt_.empty()) doubt_ = "no input that was tried is valid for the first graph: " + rejection_;
-    if (!doubt_.empty()) return {Verdict::undecided, Method::numeric, Difference::none, doubt_};
+    if (!doubt_.empty()) return {.method = Method::numeric, .reason = doubt_, .blocker = blocker_};
     return {
         Verdict::tested, Method::numeric, Difference::none,
         fmt::format("no difference on {} inputs beyond a bound of {:.2g} of an output's magnitude", trials_, bound_)};
@@ -67,8 +67,8 @@ class Comparison {
     const InputSampler sampler(before_, after_, sizes);
     sizes_ = &sizes;
     pending_.clear();
-    for (size_t trial = 0; trial < kMostTrials && (trial < kStyles.size() || first_pending()); ++trial) {
-      Result<Feeds> feeds = sampler.draw(kStyles[trial % kStyles.size()], trial);
+    for (size_t trial = 0; trial < kMostTrials && (trial < kInputStyles.size() || first_pending()); ++trial) {
+      Result<Feeds> feeds = sampler.draw(kInputStyles[trial % kInputStyles.size()], trial);
       if (!feeds) return give_up(feeds.error().message);
       feeds_ = std::move(*feeds);
       StandIns stand_ins;
@@ -148,8 +148,8 @@ class Comparison {
     const std::optional<std::string> opaque = opaque_behind(after_, after_.outputs[claim].value).or_else([&] {
       return opaque_behind(before_, before_.outputs[claim].value);
     });
-    if (opaque)
-      give_up(fmt::format("{} may differ, but it depends on {}, which is not modelled", name(claim), *opaque));
+    if (opaque && doubt_.empty()) blocker_ = *opaque;
+if (opaque) give_up(fmt::format("{} may differ, but it depends on {}, which is not modelled", name(claim), *opaque));
     return opaque.has_value();
   }
 
@@ -224,6 +224,7 @@ class Comparison {
   double bound_ = 0;
   std::optional<Verification> less_precise_;
   std::string doubt_;
+std::string blocker_;
   std::string rejection_;
 };
 

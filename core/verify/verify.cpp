@@ -5,6 +5,7 @@
 #include "axcheck/verify/prover.h"
 #include "axcheck/verify/samples.h"
 #include "axcheck/verify/signature.h"
+#include "axcheck/ir/definitions.h"
 
 namespace axcheck {
 namespace {
@@ -43,9 +44,7 @@ Verification verify_as_given(const Graph& before, const Graph& after, const Veri
   return compare({before, second, *claims}, options, proof_only);
 }
 
-}  // namespace
-
-Verification verify(const Graph& before, const Graph& after, const VerifyOptions& options) {
+Verification verify_expanded(const Graph& before, const Graph& after, const VerifyOptions& options) {
   Verification general = verify_as_given(before, after, options, !options.pinned.empty());
   if (options.pinned.empty() || general.verdict == Verdict::proved) return general;
 
@@ -61,6 +60,16 @@ Verification verify(const Graph& before, const Graph& after, const VerifyOptions
   if (pinned.verdict == Verdict::proved) pinned = {Verdict::tested, Method::proof, Difference::none, "proved"};
   pinned.reason += ", with " + sizes_text(options.pinned);
   return pinned;
+}
+
+}  // namespace
+
+Verification verify(const Graph& before, const Graph& after, const VerifyOptions& options) {
+  const std::optional<Expansion> first = expand_composites(before);
+  const std::optional<Expansion> second = expand_composites(after);
+  Verification verification = verify_expanded(first ? first->graph : before, second ? second->graph : after, options);
+  if (verification.node && second) verification.node = second->origins[*verification.node];
+  return verification;
 }
 
 }  // namespace axcheck

@@ -1,0 +1,85 @@
+#include "reports.h"
+
+#include "table.h"
+
+namespace axcheck::cli {
+namespace {
+
+using nlohmann::json;
+
+json json_of(const Tally& tally) {
+  json verdicts;
+  for (size_t i = 0; i < kVerdicts.size(); ++i) verdicts[kVerdicts[i]] = tally.verdicts[i];
+  const double mean_nodes = static_cast<double>(tally.ops) / static_cast<double>(std::max<uint64_t>(tally.cases, 1));
+  return {{"cases", tally.cases}, {"fired", tally.fired},     {"failed", tally.failed},
+          {"verdicts", verdicts}, {"mean_nodes", mean_nodes}, {"bytes_saved", tally.bytes_before - tally.bytes_after}};
+}
+
+Row row_of(const std::string& name, const Tally& tally) {
+  Row row{name, fmt::to_string(tally.cases),
+          fmt::format("{:.1f}%", 100.0 * static_cast<double>(tally.fired) /
+                                     static_cast<double>(std::max<uint64_t>(tally.cases, 1)))};
+  for (const uint64_t count : tally.verdicts) row.push_back(fmt::to_string(count));
+  row.push_back(fmt::to_string(tally.bytes_before - tally.bytes_after));
+  return row;
+}
+
+}  // namespace
+
+json json_of(const Finding& finding) {
+  return {{"kind", format_as(finding.failure.kind)},
+          {"nodes", finding.before.op_count()},
+          {"path", finding.path.string()},
+          {"target", finding.target},
+          {"count", finding.count},
+          {"message", finding.failure.message},
+{"description", describe(finding)}};
+}
+
+Printed listing(std::span<const Finding> findings) {
+  Printed printed{findings.empty() ? Exit::holds : Exit::found, "", {{"findings", json::array()}}};
+  for (const Finding& finding : findings) {
+    printed.text += describe(finding) + '\n';
+    printed.json["findings"].push_back(json_of(finding));
+  }
+  return printed;
+}
+
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+Printed summary(const CheckReport& report, const KnownFindings& known, const Arguments& arguments) {
+  Printed printed = listing(report.findings);
+  const Tally total = report.total();
+  printed.json.update(json_of(total));
+  printed.json.update({{"seconds", report.time.count()}, {"seed", arguments.seed}, {"undecided", report.doubts}, {"unmodelled", report.unmodelled}, {"target_seconds", total.target_time.count()}, {"known", json::array()}, {"gone", known.gone}});
+const size_t findings_end = printed.text.size();
+for (const Finding& finding : known.failing) {
+printed.json["known"].push_back(json_of(finding));
+printed.text += fmt::format("known, on {}: {}\n", counted(finding.count, "case"), finding.path.string());
+}
+for (const std::filesystem::path& path : known.gone) printed.text += fmt::format("gone, and no longer fails: {}\n", path.string());
+for (const auto& [op, count] : report.unmodelled) printed.text += fmt::format("undecided on {}: {} is not modelled\n", counted(count, "case"), op);
+  for (const auto& [reason, count] : report.doubts)
+    printed.text += fmt::format("undecided on {}: {}\n", counted(count, "case"), reason);
+
+  std::vector<Row> rows{{"pass", "cases", "fired", "proved", "tested", "different", "undecided", "bytes saved"}};
+  for (const auto& [name, tally] : report.targets) {
+    rows.push_back(row_of(name, tally));
+    printed.json["targets"][name] = json_of(tally);
+  }
+  if (report.targets.size() > 1) rows.push_back(row_of("all", total));
+  printed.text +=
+      fmt::format("{}{} in {} of {:.1f} ops on average, in {:.1f} s, with seed {}\n", printed.text.size() == findings_end ? "" : "\n", counted(report.findings.size(), arguments.known.empty() ? "finding" : "new finding"), counted(total.cases, "case"),
+                  printed.json["mean_nodes"].get<double>(), report.time.count(), arguments.seed);
+  if (const std::optional<std::string> shortfall = report.shortfall(); shortfall && report.findings.empty()) {
+    printed.exit = Exit::undecided;
+    printed.text += fmt::format("undecided: {}\n", *shortfall);
+    printed.json["reason"] = *shortfall;
+  }
+  printed.text += '\n' + table_text(rows, 1);
+  return printed;
+}
+
+}  // namespace axcheck::cli

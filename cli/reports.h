@@ -1,0 +1,17 @@
+#pragma once
+
+#include "axcheck/campaign/check.h"
+#include "axcheck/campaign/known.h"
+#include "commands.h"
+
+// How findings and runs are printed.
+
+namespace axcheck::cli {
+
+nlohmann::json json_of(const Finding& finding);
+Printed listing(std::span<const Finding> findings);
+Printed summary(const CheckReport& report, const KnownFindings& known, const Arguments& arguments);
+/// "1 case", "2 cases"
+std::string counted(size_t count, std::string_view noun);
+
+}  // namespace axcheck::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "axcheck/ir/graph.h"
+
+namespace axcheck {
+
+/// Appends the simple ops that define `op` on these operands, and returns the result.
+Result<Value> define(const Composite& op, const Values& operands, Graph& graph);
+
+/// The definition by itself. It has an input for each operand, named by its position.
+Result<Graph> definition_of(const Composite& op, const OperandTypes& operands);
+
+/// A graph whose composite ops have been replaced by their definitions.
+struct Expansion {
+  Graph graph;
+  /// For each node, the node of the original that it is part of.
+  std::vector<NodeId> origins;
+};
+
+/// Nothing if the graph, which must be valid, has no composite op.
+std::optional<Expansion> expand_composites(const Graph& graph);
+
+}  // namespace axcheck

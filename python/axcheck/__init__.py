@@ -1,0 +1,7 @@
+"""Checks passes on tensor graphs, and verifies and optimizes models. The work is done by the axcheck program."""
+
+from axcheck._checking import CheckFailed, Finding, Report, check
+from axcheck._models import NotVerified, Verification, optimize, verify
+from axcheck._program import BadInput
+
+__all__ = ["BadInput", "CheckFailed", "Finding", "NotVerified", "Report", "Verification", "check", "optimize", "verify"]

@@ -1,0 +1,72 @@
+"""verify and optimize."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Union
+
+from axcheck._program import flags, run
+
+if TYPE_CHECKING:
+    import onnx
+
+Model = Union["onnx.ModelProto", str, "os.PathLike[str]"]
+
+
+@dataclass(frozen=True, repr=False)
+class Verification:
+    """True for `proved` and `tested`, so that a test can assert it."""
+
+    verdict: Literal["proved", "tested", "different", "undecided"]
+    reason: str
+    node: str | None  # the first wrong node in the second model
+    description: str
+
+    def __bool__(self) -> bool:
+        return self.verdict in ("proved", "tested")
+
+    def __repr__(self) -> str:
+        return self.description.strip()
+
+
+class NotVerified(AssertionError):
+    """A rewritten model could not be shown to equal the original."""
+
+    def __init__(self, verification: Verification) -> None:
+        super().__init__(repr(verification))
+        self.verification = verification
+
+
+def file_of(model: Model, stem: Path) -> str:
+    """The model's own file, or else one that is written at `stem`."""
+    if isinstance(model, (str, os.PathLike)):
+        return os.path.abspath(model)
+    stem.with_suffix(".onnx").write_bytes(model.SerializeToString())
+    return str(stem.with_suffix(".onnx"))
+
+
+def verification_from(result: dict[str, Any]) -> Verification:
+    return Verification(result["verdict"], result["reason"], result.get("node"), result["description"])
+
+
+def verify(before: Model, after: Model, *, rtol: float = 0, atol: float = 0, dims: Mapping[str, int] | None = None) -> Verification:
+    """Decides whether two models compute the same. In a test, write `assert axcheck.verify(before, after)`."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = [file_of(before, Path(folder, "before")), file_of(after, Path(folder, "after"))]
+        return verification_from(run(["verify", *files, *flags(rtol=rtol, atol=atol, dim=dims)]))
+
+
+def optimize(model: Model, *, backend: str | None = None, passes: Sequence[str] = (), dims: Mapping[str, int] | None = None) -> onnx.ModelProto:
+    """Runs axcheck's own passes, and returns a new model that has been verified against the given one."""
+    import onnx
+
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "out.onnx")
+        result = run(["optimize", file_of(model, Path(folder, "model")), *flags(out=out, backend=backend, dim=dims, **{"pass": passes})])
+        if not result["written"]:
+            raise NotVerified(verification_from(result))
+        return onnx.load(out)
