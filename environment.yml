@@ -25,6 +25,8 @@ dependencies:
   - fmt
   - nlohmann_json
   - indicators
+  - mimalloc
+  - libhwy
   # Tests, benchmarks and lint
   - python=3.11
   - numpy
@@ -35,3 +37,10 @@ dependencies:
   - mypy
   - tabulate
   - types-tabulate
+  - hatchling
+  - pip
+  # The tools that the adapters are tested against, at versions with known faults
+  - pip:
+      - onnxslim==0.1.90
+      - onnxscript==0.5.6
+      - onnxoptimizer==0.4.2

@@ -45,26 +45,35 @@ std::vector<std::string_view> traits_of(const Node& node) {
   return traits;
 }
 
-/// Each op with its traits, each pair of ops in which one feeds the other, directly or not, and the unusual types.
-Pattern pattern_of(const Graph& graph, std::string_view (*name)(const Graph&, const Node&)) {
+using Naming = std::string_view (*)(const Graph&, const Node&);
+
+/// Each op, and each pair of ops in which one feeds the other, directly or not.
+Pattern ops_of(const Graph& graph, Naming name) {
   Pattern pattern;
-for (size_t style = 0; style < kStyles.size(); ++style) {
-if (graph.styles[style]) pattern.emplace("", kStyles[style]);
-}
-std::vector<std::set<std::string_view>> upstream(graph.nodes.size());
+  std::vector<std::set<std::string_view>> upstream(graph.nodes.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    if (node.type().shape.has_no_elements()) pattern.emplace("", "empty tensor");
-    if (!node.type().shape.is_static()) pattern.emplace("", "symbolic extent");
-    if (is<Input>(node.op) && node.type().dtype != DType::f32) pattern.emplace("", "other type");
     if (is_source(node.op)) continue;
-
     const std::string_view own = name(graph, node);
     for (const Value input : node.inputs) upstream[id].insert(upstream[input.node].begin(), upstream[input.node].end());
     pattern.emplace("", own);
-    for (const std::string_view trait : traits_of(node)) pattern.emplace(own, trait);
     for (const std::string_view earlier : upstream[id]) pattern.emplace(earlier, own);
     upstream[id].insert(own);
+  }
+  return pattern;
+}
+
+/// The same, with the ops' traits and the graph's styles and unusual types.
+Pattern pattern_of(const Graph& graph, Naming name) {
+  Pattern pattern = ops_of(graph, name);
+  for (size_t style = 0; style < kStyles.size(); ++style) {
+    if (graph.styles[style]) pattern.emplace("", kStyles[style]);
+  }
+  for (const Node& node : graph.nodes) {
+    if (node.type().shape.has_no_elements()) pattern.emplace("", "empty tensor");
+    if (!node.type().shape.is_static()) pattern.emplace("", "symbolic extent");
+    if (is<Input>(node.op) && node.type().dtype != DType::f32) pattern.emplace("", "other type");
+    for (const std::string_view trait : traits_of(node)) pattern.emplace(name(graph, node), trait);
   }
   return pattern;
 }
@@ -75,32 +84,46 @@ auto complexity_of(const Finding& finding) {
                     finding.first_case);
 }
 
-bool accounts_for(const Finding& known, const Failure& failure, const Graph& graph,
-                  std::string_view (*name)(const Graph&, const Node&)) {
-  if (known.failure.kind != failure.kind && !(is_miscompile(known.failure.kind) && is_miscompile(failure.kind)))
-    return false;
-  if (failure.kind == FindingKind::crash) {
-    if (gist_of(known.failure) != gist_of(failure)) return false;
-    if (failure.message.contains('\n')) return true;  // it says where it happened
-  }
-  return known.before.op_count() <= graph.op_count() &&
-         std::ranges::includes(pattern_of(graph, name), pattern_of(known.before, name));
+bool are_alike(const Failure& a, const Failure& b) {
+  return (is_miscompile(a.kind) && is_miscompile(b.kind)) || (a.kind == b.kind && gist_of(a) == gist_of(b));
+}
+
+/// Whether the message names the line that crashed, or the op that was added.
+bool says_where(const Failure& failure) { return failure.kind == FindingKind::more_movement || (failure.kind == FindingKind::crash && failure.message.contains('\n')); }
+
+bool is_part_of(const Graph& part, const Graph& graph, Naming name) {
+  return part.op_count() <= graph.op_count() && std::ranges::includes(pattern_of(graph, name), pattern_of(part, name));
 }
 
 /// Both are shrunk, so their ops are the plainest that fail, and count by name.
 bool has_cause_of(const Finding& known, const Finding& other) {
-  // One or two ops say too little to account for a larger graph that fails in another way.
-  constexpr size_t kTellingSize = 3;
+  if (known.target != other.target || !are_alike(known.failure, other.failure)) return false;
+  if (says_where(other.failure)) return true;
   const size_t size = known.before.op_count();
-  if (known.failure.kind != other.failure.kind && size < std::min(kTellingSize, other.before.op_count())) return false;
-  return known.target == other.target && accounts_for(known, other.failure, other.before, op_name);
+  const bool same_size = size == other.before.op_count();
+  const bool same_words = known.failure.kind == other.failure.kind && gist_of(known.failure) == gist_of(other.failure);
+  if (same_words && !gist_of(known.failure).empty() && size <= other.before.op_count()) {
+// The message is the same, so it is enough that the graph has the ops, in whatever order and spelling.
+const auto is_there = [&](const Node& node) {
+return is_source(node.op) || is_pointwise(node.op, "relu") || std::ranges::contains(other.before.nodes, name_of(node.op), [](const Node& each) { return name_of(each.op); });
+};
+if ((same_size && size == 1) || std::ranges::all_of(known.before.nodes, is_there)) return true;
+}
+if (size < 2) return (same_words || same_size) && is_part_of(known.before, other.before, op_name);
+  // A graph that is plainly invalid must not stand for one that silently computes something else.
+if (known.failure.kind == FindingKind::invalid_graph && other.failure.kind != known.failure.kind && !same_size && size < 3) return false;
+// Several ops in the same order point to one rule of the target, whichever spelling trips it.
+  const Naming as_spelled = [](const Graph&, const Node& node) { return name_of(node.op); };
+  return std::ranges::any_of(std::array<Naming, 2>{op_name, as_spelled}, [&](Naming name) {
+    return same_size ? ops_of(known.before, name) == ops_of(other.before, name) : is_part_of(known.before, other.before, name);
+  });
 }
 
 }  // namespace
 
 bool may_explain(const Finding& known, const Failure& failure, const Graph& graph) {
-  if (failure.kind == FindingKind::wrong_values && known.failure.kind != failure.kind) return false;
-  return accounts_for(known, failure, graph, family_of);
+  if (known.failure.kind != failure.kind || gist_of(known.failure) != gist_of(failure)) return false;
+  return says_where(failure) || failure.kind == FindingKind::invalid_graph || is_part_of(known.before, graph, family_of);
 }
 
 void add_by_cause(std::vector<Finding>& findings, Finding finding) {

@@ -7,8 +7,8 @@
 
 namespace axcheck {
 
-/// Whether the bug behind `known` would account for this failure of the same target: the failure is of the same sort,
-/// and the graph holds the same families of ops, connected in the same way.
+/// Whether the bug behind `known` would account for this failure of the same target: it is of the same kind,
+/// and either the message is the same or the graph holds the same families of ops, connected in the same way.
 bool may_explain(const Finding& known, const Failure& failure, const Graph& graph);
 
 /// Whether two shrunk findings would be grouped.

@@ -25,7 +25,8 @@ Finding finding_of(const Target& target, Graph before, Judgement judgement) {
 }
 
 std::string gist_of(const Failure& failure) {
-  if (failure.kind != FindingKind::crash && failure.kind != FindingKind::invalid_graph) return {};
+  using enum FindingKind;
+if (failure.kind != crash && failure.kind != invalid_graph && failure.kind != more_movement) return {};
   std::string gist;
   std::string word;
   char quote_mark = 0;
@@ -37,6 +38,7 @@ std::string gist_of(const Failure& failure) {
     } else {
       if (!word.empty() && word.find_first_of("0123456789") == std::string::npos) gist += word + ' ';
       if (word.empty() && (c == '\'' || c == '"')) quote_mark = c;
+if (word.empty() && c == '(') quote_mark = ')';  // an op's type, or its operands
       word.clear();
     }
   }
@@ -58,14 +60,15 @@ Judgement again = judge_safely(candidate);
   };
   const Failure& first = *judgement.failure;
   const Graph shrunk = shrink_while(graph, [&](const Failure& failure) {
-    return failure.kind == first.kind && (first.kind != FindingKind::crash || gist_of(failure) == gist_of(first));
+    return failure.kind == first.kind && gist_of(failure) == gist_of(first);
   });
   Finding finding = finding_of(target, shrunk, last);
 
   // A large graph may need some of its ops only to keep a wrong shape from showing, or to make it invalid.
-  const size_t small = first.kind == FindingKind::wrong_values ? 4 : 1;
-  if (!is_miscompile(first.kind) || shrunk.op_count() <= small) return finding;
-  Graph smaller = shrink_while(shrunk, [](const Failure& failure) { return is_miscompile(failure.kind); });
+  constexpr size_t kSmall = 4;
+  const bool is_small = shrunk.op_count() <= kSmall;
+if (!is_miscompile(first.kind) || (is_small && (first.kind != FindingKind::invalid_graph || shrunk.op_count() == 1))) return finding;
+Graph smaller = shrink_while(shrunk, [&](const Failure& failure) { return is_miscompile(failure.kind) && !(is_small && failure.kind == first.kind); });
   return smaller.op_count() < shrunk.op_count() ? finding_of(target, std::move(smaller), std::move(last)) : finding;
 }
 

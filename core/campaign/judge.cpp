@@ -27,6 +27,22 @@ Rewrite rewrite; if (limit > Seconds()) set_alarm(limit);
   return rewrite;
 }
 
+/// What an opaque op moves is not known, so costs compare only if none of them was replaced.
+bool keeps_opaque_ops(const Graph& before, const Graph& after) {
+  return std::ranges::all_of(before.nodes, [&](const Node& node) {
+    return !is<Opaque>(node.op) || std::ranges::count(after.nodes, node.op, &Node::op) >= std::ranges::count(before.nodes, node.op, &Node::op);
+  });
+}
+
+/// The op whose bytes rose the most.
+std::string_view costlier_op(const Graph& before, const Graph& after, const Backend& backend) {
+  std::map<std::string_view, int64_t> rise;
+  for (const auto& [graph, sign] : {std::pair(&before, -1), {&after, 1}}) {
+    for (const auto& [node, bytes] : std::views::zip(graph->nodes, bytes_by_node(*graph, backend))) rise[name_of(node.op)] += sign * bytes;
+  }
+  return std::ranges::max_element(rise, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
 FindingKind kind_of(Difference difference) {
   if (difference == Difference::signature) return FindingKind::wrong_shape;
   return difference == Difference::precision ? FindingKind::less_precise : FindingKind::wrong_values;
@@ -56,10 +72,9 @@ judgement.blocker = verification.blocker;
 judgement.after->hints = graph.hints;
     judgement.bytes_before = bytes_moved(graph, *target.backend);
     judgement.bytes_after = bytes_moved(*judgement.after, *target.backend);
-    if (judgement.bytes_after > judgement.bytes_before) {
+    if (judgement.bytes_after > judgement.bytes_before && keeps_opaque_ops(graph, *judgement.after)) {
       fail({FindingKind::more_movement,
-            fmt::format("it moves {} bytes before and {} after, under the {} backend", judgement.bytes_before,
-                        judgement.bytes_after, target.backend->name)});
+            fmt::format("it moves {} bytes before and {} after, under the {} backend; {} adds the most", judgement.bytes_before, judgement.bytes_after, target.backend->name, costlier_op(graph, *judgement.after, *target.backend))});
     }
   }
   if (rewrite.failure) fail(std::move(*rewrite.failure));

@@ -119,7 +119,7 @@ void undoing(StepMix& mix, Walk& walk) {
   const auto [first, second] = builder.choices.pick<std::pair<Step*, Step*>>(
       {{concat, slice}, {concat, slice}, {concat, split}, {concat, gather}, {pad, slice}, {slice, pad}, {reshape, slice}, {unsqueeze, squeeze},
        {unsqueeze, squeeze}, {squeeze, unsqueeze}, {reduce, squeeze}, {reduce, unsqueeze}, {expand, binary}, {expand, reduce}, {unsqueeze, reduce},
-       {with_constant, quantize}, {activation, quantize}, {quantize, permute}, {quantize, reshape}, {with_constant, reduce},
+       {with_constant, quantize}, {with_constant, quantize}, {with_constant, quantize}, {activation, quantize}, {quantize, permute}, {quantize, reshape}, {with_constant, reduce},
        {with_constant, softmax}, {cast, permute}, {slice, squeeze}, {permute, squeeze}, {permute, gather}, {permute, pad}, {permute, softmax}});
   if (first == squeeze) unsqueeze(builder, walk);
   if (!first(builder, walk)) return;
@@ -131,8 +131,9 @@ void undoing(StepMix& mix, Walk& walk) {
 void near_twins(StepMix& mix, Walk& walk) {
   Builder& builder = mix.builder;
   Walk twin = walk;
-  if (!mix.step(walk, any)) return;
-  const Node first = builder.producer(walk.value);
+  // Ops that keep the shape are the ones whose merging goes unnoticed.
+if (!(builder.choices.percent(35) ? builder.choices.pick({steps::softmax, steps::unary, steps::clip, steps::permute})(builder, walk) : mix.step(walk, any))) return;
+const Node first = builder.producer(walk.value);
   if (first.inputs.empty() || is<Opaque>(first.op)) return;
   Op op = builder.choices.percent(65) ? steps::altered(builder, first) : first.op;
   Values operands = first.inputs;

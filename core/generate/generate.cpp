@@ -1,6 +1,7 @@
 #include "axcheck/generate/generate.h"
 
 #include "axcheck/generate/motifs.h"
+#include "axcheck/ir/normalize.h"
 
 namespace axcheck {
 namespace {
@@ -9,6 +10,15 @@ const Motif& draw_motif(Choices& choices, bool broad) {
   const auto weight = broad ? &Motif::broad_weight : &Motif::weight;
   int ticket = choices.below(std::ranges::fold_left(motifs() | std::views::transform(weight), 0, std::plus()));
   return *std::ranges::find_if(motifs(), [&](const Motif& motif) { return (ticket -= motif.*weight) < 0; });
+}
+
+/// Whether a gather's constant indices are in range, whatever size a symbolic axis has.
+bool has_valid_indices(const Graph& graph, const Node& node) {
+  const Tensor* indices = is<Gather>(node.op) ? graph.constant(node.inputs[1]) : nullptr;
+  if (indices == nullptr) return true;
+  const Shape& data = graph.shape(node.inputs[0]);
+  const int64_t extent = data[valid_axis(node.as<Gather>()->axis, data.rank())].evaluate({}, 1);
+  return std::ranges::all_of(std::views::iota(int64_t{0}, indices->size()), [&](int64_t i) { return indices->at(i).whole >= -extent && indices->at(i).whole < extent; });
 }
 
 /// Mostly the walk goes on. Sometimes it forks from an earlier value, or starts at a new input.
@@ -35,8 +45,7 @@ bool is_admitted(const GeneratorOptions& options, const Graph& graph, const Node
   const auto allows = [](const auto& list, const auto& item) { return list.empty() || std::ranges::contains(list, item); };
   const auto fits = [&](const Type& type) { return allows(options.types, type.dtype) && type.rank() >= options.least_rank && type.rank() <= options.most_rank; };
   if (!fits(node.type()) || (!options.op_names.empty() && !is<Input>(node.op) && !allows(options.op_names, name_of(node.op)))) return false;
-  return std::ranges::all_of(node.inputs, [&](Value input) { return graph.constant(input) != nullptr || fits(graph.type(input)); }) &&
-    (!options.admits || options.admits(graph, node));
+  return std::ranges::all_of(node.inputs, [&](Value input) { return graph.constant(input) != nullptr || fits(graph.type(input)); }) && has_valid_indices(graph, node) && (!options.admits || options.admits(graph, node));
 }
 
 bool is_admitted(const GeneratorOptions& options, const Graph& graph) {

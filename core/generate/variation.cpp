@@ -52,6 +52,18 @@ Op altered(Builder& builder, const Node& node) {
 
 namespace {
 
+/// Whether a shape uses a symbol that no input has.
+bool has_loose_symbol(const Graph& graph) {
+  const std::vector<std::string> symbols = input_symbols(graph);
+  bool loose = false;
+  for (const Node& node : graph.nodes) {
+    for (const Extent& extent : node.type().shape) {
+      extent.for_each_symbol([&](const std::string& symbol) { loose = loose || !std::ranges::contains(symbols, symbol); });
+    }
+  }
+  return loose;
+}
+
 /// Builds the model's nodes again in order, changing a few. Where an op no longer fits, another of its kind is drawn.
 class Variation {
  public:
@@ -127,7 +139,8 @@ Graph vary(Choices& choices, const Graph& model, const GeneratorOptions& options
   Builder builder(choices, options, model.dialect, model.opset);
   Variation(builder, model).build();
   if (builder.op_count() == 0) return generate(choices, options);  // the options admit none of it
-  return std::move(builder).finish();
+Graph graph = std::move(builder).finish();
+return has_loose_symbol(graph) ? generate(choices, options) : graph;
 }
 
 }  // namespace axcheck

@@ -51,15 +51,20 @@ bool fits_onnx(const Graph& graph, const Node& node) {
   constexpr int kFirstWithWrap = 19;
   if (is<Reshape>(node.op) && node.type().shape.has_no_elements() && graph.opset < kFirstWithAllowZero) return false;
   if (is<Pad>(node.op) && node.as<Pad>()->mode == Pad::Mode::wrap && graph.opset < kFirstWithWrap) return false;
-  if (is_source(node.op) || is<Opaque>(node.op)) return true;
+  if (is_pointwise(node.op, "prelu") && node.type() != graph.type(node.inputs[0])) return false;
+if (is<Pad>(node.op) && node.as<Pad>()->margins.empty()) return false;
+if (is<Slice>(node.op) && node.as<Slice>()->ranges.empty()) return false;
+if (is<Squeeze, Unsqueeze>(node.op) && node.type().rank() == graph.type(node.inputs[0]).rank()) return false;
+if (is<Composite>(node.op) && node.type().rank() < (name_of(node.op).ends_with("pool") || name_of(node.op) == "instance_norm" ? 3 : 1)) return false;
+if (is_source(node.op) || is<Opaque>(node.op)) return true;
 
   // The rest depends on the op and the element types alone, so the schema is read once for each combination.
   std::string key = fmt::format("{} {} {}", name_of(node.op), graph.opset, static_cast<int>(node.type().dtype));
   for (const Value input : node.inputs) key += static_cast<char>(graph.type(input).dtype);
   const auto* reduce = node.as<Reduce>();
-  const auto* squeeze = node.as<Squeeze>();
+  
   if (reduce != nullptr) key += fmt::format("{} {}", reduce->axes.empty() && reduce->noop_if_empty, reduce->accumulator);
-  if (squeeze != nullptr) key += node.type().rank() == graph.type(node.inputs[0]).rank() ? '=' : '<';
+  
   thread_local std::unordered_map<std::string, bool> answers;
   if (const auto known = answers.find(key); known != answers.end()) return known->second;
   const Graph small = alone(graph, node);

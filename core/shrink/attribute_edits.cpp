@@ -35,7 +35,7 @@ void add_plainer_ranges(const Slice& slice, const Shape& operand, const Shape& r
 /// Other ops to put in a node's place. Those that are no plainer are never offered.
 void add_stand_ins(const Node& node, const Shape& operand, std::vector<Op>& variants) {
   for (const PointwiseFunction& function : pointwise_functions()) {
-    const bool fits = is<Pointwise>(node.op) ? function.arity == std::ssize(node.inputs) : function.name == "relu";
+    const bool fits = is<Pointwise>(node.op) && function.arity == std::ssize(node.inputs);
     if (fits) variants.emplace_back(Pointwise::of(function));
   }
   if (node.inputs.size() != 1 || is<Permute, Squeeze, Unsqueeze>(node.op)) return;
@@ -120,10 +120,13 @@ bool edit_attributes(const Graph& graph, const Offer& offer) {
       std::get<Input>(draft.nodes[id].op).preset = {};
       if (offer(std::move(draft))) return true;
     }
-    for (Op& op : plainer_ops(graph, node)) {
+    for (const Op& op : plainer_ops(graph, node)) {
       Graph draft = graph;
-      draft.nodes[id].op = std::move(op);
-      if (offer(std::move(draft))) return true;
+      draft.nodes[id].op = op;
+if (offer(draft)) return true;
+// Equal nodes may have to stay equal.
+for (Node& twin : draft.nodes) twin.op = twin.op == node.op ? op : twin.op;
+if (std::ranges::count(graph.nodes, node.op, &Node::op) > 1 && offer(std::move(draft))) return true;
     }
   }
   return false;

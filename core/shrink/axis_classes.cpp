@@ -7,13 +7,17 @@
 
 namespace axcheck {
 
-AxisClasses::AxisClasses(const Graph& graph) : graph_(graph) {
+AxisClasses::AxisClasses(const Graph& graph, Guess guess) : graph_(graph) {
   size_t values = 0;
   for (const Node& node : graph.nodes) first_.push_back(std::exchange(values, values + node.results.size()));
   parents_.resize(values * kMaxRank);
   std::iota(parents_.begin(), parents_.end(), 0);
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    if (!graph.nodes[id].inputs.empty()) link_node(id);
+    if (is<Composite>(graph.nodes[id].op)) {
+link_composite(id, guess);
+} else if (!graph.nodes[id].inputs.empty()) {
+link_node(id);
+}
   }
 }
 
@@ -28,6 +32,25 @@ AxisSet AxisClasses::members(size_t axis_class, Value value) const {
     if (class_of(value, axis.index) == axis_class) axes.insert(axis);
   }
   return axes;
+}
+
+void AxisClasses::link_composite(NodeId id, Guess guess) {
+  const Values& inputs = graph_.nodes[id].inputs;
+  const auto link_if_equal = [&](Value a, int a_axis, Value b, int b_axis) {
+    const bool exist = a_axis < graph_.type(a).rank() && b_axis < graph_.type(b).rank();
+    if (exist && graph_.shape(a)[a_axis] == graph_.shape(b)[b_axis]) link(a, a_axis, b, b_axis);
+  };
+  if (guess == Guess::equal_extents) {
+    for (const Value input : inputs) {
+      for (int pair = 0; pair < kMaxRank * kMaxRank; ++pair) {
+        for (const Value other : {Value{id}, inputs[0]}) link_if_equal(input, pair / kMaxRank, other, pair % kMaxRank);
+      }
+    }
+    return;
+  }
+  const bool mixes_channels = inputs.size() > 1 && graph_.type(inputs[1]).rank() > 1;
+  for (int axis = 0; axis < kMaxRank; ++axis) link_if_equal(inputs[0], axis, axis == 1 && mixes_channels ? inputs[1] : Value{id}, axis);
+  for (const Value parameter : inputs | std::views::drop(1)) link_if_equal(parameter, 0, {id}, 1);
 }
 
 void AxisClasses::link_node(NodeId id) {
@@ -80,18 +103,7 @@ void AxisClasses::link_node(NodeId id) {
     for (const Value operand : node.inputs | std::views::drop(1)) {
       if (is_per_axis(graph_.type(operand))) link(operand, 0, result, valid_axis(axis, to.rank()).index);
     }
-  } else if (is<Composite>(node.op)) {
-// Axes that must agree have equal extents, and nothing more is known of them.
-std::map<Extent, std::pair<Value, int>> first;
-Values values = node.inputs;
-values.push_back(result);
-for (const Value value : values) {
-for (int axis = 0; axis < graph_.type(value).rank(); ++axis) {
-const auto [other, other_axis] = first.try_emplace(graph_.shape(value)[axis], value, axis).first->second;
-link(value, axis, other, other_axis);
-}
-}
-} else if (!is<Opaque>(node.op) || from == to) {
+  } else if (!is<Opaque>(node.op) || from == to) {
     for (const Value operand : node.inputs | std::views::take(is<Pad, Opaque>(node.op) ? 1 : node.inputs.size()))
       link_from_back(operand, result);
     for (uint32_t other = 1; is<Split>(node.op) && other < node.results.size(); ++other)

@@ -124,10 +124,7 @@ if (auto* split = std::get_if<Split>(&node.op)) {
   return draft;
 }
 
-}  // namespace
-
-bool edit_axes(const Graph& graph, const Offer& offer) {
-  const AxisClasses classes(graph);
+bool edit_classes(const Graph& graph, const AxisClasses& classes, const Offer& offer) {
   std::map<size_t, Extent> longest;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Shape& shape = graph.nodes[id].type().shape;
@@ -155,6 +152,14 @@ bool edit_axes(const Graph& graph, const Offer& offer) {
     }
   }
   return false;
+}
+
+}  // namespace
+
+bool edit_axes(const Graph& graph, const Offer& offer) {
+  using enum AxisClasses::Guess;
+  const bool has_composite = std::ranges::any_of(graph.nodes, [](const Node& node) { return is<Composite>(node.op); });
+  return edit_classes(graph, {graph, channels_first}, offer) || (has_composite && edit_classes(graph, {graph, equal_extents}, offer));
 }
 
 }  // namespace axcheck

@@ -61,6 +61,14 @@ Graph with_scalar_companions(Graph graph, Value operand) {
   return graph;
 }
 
+/// The graph with each chosen node replaced by a unary function, on one of its operands.
+Graph with_plain_ops(Graph graph, std::string_view function, size_t operand, const std::function<bool(const Node&)>& is_chosen) {
+  for (Node& node : graph.nodes) {
+    if (is_chosen(node) && operand < node.inputs.size()) node = {Pointwise::named(function), {node.inputs[operand]}, node.results};
+  }
+  return graph;
+}
+
 /// The graph with inputs in place of all that the nodes before `cut` compute from inputs.
 Graph without_nodes_before(Graph graph, NodeId cut) {
   const std::vector<bool> constant = constant_nodes(graph);
@@ -102,6 +110,8 @@ bool cut_off_parts(const Graph& graph, std::span<const Value> values, const Offe
 bool edit_nodes(const Graph& graph, const Offer& offer) {
   const std::vector<Value> values = computed_values(graph);
   if (cut_off_parts(graph, values, offer)) return true;
+// Some faults need only a certain wiring, whatever the ops are.
+if (offer(with_plain_ops(graph, "relu", 0, [](const Node& node) { return !is_source(node.op); }))) return true;
   for (const Value value : values) {
     Graph draft = graph;
     const auto output = std::ranges::find(graph.outputs, value, &Output::value);
@@ -147,11 +157,11 @@ bool edit_nodes(const Graph& graph, const Offer& offer) {
       draft.nodes[id].inputs.erase(draft.nodes[id].inputs.begin() + static_cast<ptrdiff_t>(operand));
       if (offer(std::move(draft))) return true;
     }
-    for (const Value operand : node.inputs | std::views::take(node.inputs.size() > 1 ? 2 : 0)) {
-      Graph draft = graph;
-      draft.nodes[id] = {Pointwise::named("relu"), {operand}, node.results};
-      if (offer(std::move(draft))) return true;
-    }
+    for (size_t operand = 0; operand < std::min<size_t>(node.inputs.size(), 2); ++operand) {
+for (const char* function : {"relu", "identity"}) {
+if (offer(with_plain_ops(graph, function, operand, [&](const Node& other) { return other == node; }))) return true;
+}
+}
   }
   return false;
 }

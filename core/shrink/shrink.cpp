@@ -11,8 +11,7 @@ namespace {
 /// An order of ops, from those that the most passes know, so that all the graphs that show one bug shrink to one.
 int64_t rarity(const Op& op) {
   if (const auto* pointwise = std::get_if<Pointwise>(&op)) {
-    return pointwise->is("identity") ? std::ssize(pointwise_functions())
-                                     : pointwise->function - pointwise_functions().data();
+    return pointwise->is("identity") ? 2 : pointwise->function - pointwise_functions().data();
   }
   const int64_t along_axis = std::ssize(pointwise_functions()) + 1;
   if (const auto* reduce = std::get_if<Reduce>(&op)) return along_axis + 1 + static_cast<int>(reduce->kind);
@@ -86,7 +85,9 @@ Result<Graph> settle(Graph draft) {
     for (const Value input : draft.nodes[id].inputs) live[input.node] = live[input.node] || live[id];
   }
   draft = keep_nodes(std::move(draft), live);
-  Graph graph = draft.without_nodes();
+  const auto is_computed = [&](const Output& output) { return !is_source(draft.producer(output.value).op) && std::ranges::count(draft.outputs, output.value, &Output::value) == 1; };
+if (!std::ranges::all_of(draft.outputs, is_computed)) return invalid("an output has no op of its own, which most formats cannot say");
+Graph graph = draft.without_nodes();
 graph.hints = {};
   for (const Node& node : draft.nodes) {
     const auto defined = [&](Value input) { return input.result < graph.nodes[input.node].results.size(); };

@@ -6,6 +6,8 @@ namespace axcheck {
 namespace {
 
 constexpr int kSoftmaxRoundings = 16;
+/// A pass may work out a new constant in several steps, each in the constant's own type.
+constexpr int kFoldingRoundings = 4;
 constexpr double kNarrowInterval = 0.25;
 
 double distance(double a, double b) {
@@ -129,7 +131,7 @@ void StandIns::call(const Opaque& op, std::span<const Array<Bounded>* const> ope
 Bounded BoundedArithmetic::constant(DType dtype, Number value) const {
   Bounded result = certain(value);
   if (is_float(dtype) && std::isfinite(value.real) && !std::ranges::binary_search(shared_constants_, value.real)) {
-    result.error = unit_roundoff(dtype) * std::abs(value.real);
+    result.error = kFoldingRoundings * unit_roundoff(dtype) * std::abs(value.real);
   }
   return result;
 }

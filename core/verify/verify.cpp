@@ -6,12 +6,27 @@
 #include "axcheck/verify/samples.h"
 #include "axcheck/verify/signature.h"
 #include "axcheck/ir/definitions.h"
+#include "axcheck/verify/strip.h"
 
 namespace axcheck {
 namespace {
 
 Verification signatures_differ(const Error& error) {
   return {Verdict::different, Method::signature, Difference::signature, error.message};
+}
+
+/// A NaN, a rounding boundary or an opaque op may hide the outputs although it lies outside what was rewritten.
+std::optional<Verification> compare_locally(const Pair& pair, std::span<const Binding> samples, const VerifyOptions& options) {
+  auto [before, after] = without_common_end(pair);
+  Claims claims;
+  for (size_t i = 0; i < before.outputs.size(); ++i) claims.push_back({i, i});
+  for (const bool cuts_start : {false, true}) {
+    if (cuts_start) cut_common_start(before, after);
+    Verification local = compare_numerically({before, after, claims}, samples, {.tolerance = options.tolerance, .locate = false});
+    local.reason += ", in the part that was rewritten";
+    if (local.holds()) return local;
+  }
+  return std::nullopt;
 }
 
 /// The three methods in turn, each on what the last left open.
@@ -24,7 +39,10 @@ Verification compare(Pair pair, const VerifyOptions& options, bool proof_only) {
   pair.claims = std::move(proof.open);
   const std::vector<Binding> samples = sample_sizes(pair.before, pair.after);
   pair.claims = compare_exactly(pair, samples);
-  if (!pair.claims.empty()) return compare_numerically(pair, samples, options);
+  if (!pair.claims.empty()) {
+Verification whole = compare_numerically(pair, samples, options);
+return whole.verdict == Verdict::undecided ? compare_locally(pair, samples, options).value_or(whole) : whole;
+}
   return {Verdict::tested, Method::exact, Difference::none,
           samples[0].empty() ? "equal under exact evaluation" : "equal under exact evaluation, at sampled sizes"};
 }

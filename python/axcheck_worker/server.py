@@ -25,6 +25,10 @@ LONGEST_MESSAGE = 2000
 
 def describe(error: BaseException) -> str:
     """The exception on the first line, and then where it came from, innermost last."""
+    seen = {id(error)}
+    while error.__cause__ and id(error.__cause__) not in seen:  # a pass manager's wrapper would hide which bug it is
+        error = error.__cause__
+        seen.add(id(error))
     summary = " ".join(f"{type(error).__name__}: {error}"[:LONGEST_MESSAGE].split())
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "axcheck_worker" not in frame.filename]
     places = [f"\n{frame.filename}:{frame.lineno} in {frame.name}" for frame in frames[-5:]]

@@ -35,8 +35,8 @@ Value by_channel(Definition& in, Value x) {
 
 Value batch_norm(Definition& in) {
   in.support(!in.flag("training_mode"), "training");
-  in.support(in.rank(in[0]) >= 2, "a rank below 2");
-  const Value x = in.widened(in[0]);
+  in.support(in.rank(in[0]) >= 2 && is_float(in.dtype(in[0])), "this operand");
+  const Value x = in[0];  // it sums nothing, so runtimes and passes keep to the data's type
   const auto statistic = [&](size_t index) { return in.per_channel(in.cast(in[index], in.dtype(x)), x); };
   const Value centred = in.apply("sub", {x, statistic(3)});
   return by_channel(in, over_deviation(in, centred, statistic(4)));
