@@ -11,6 +11,7 @@
 #include "commands.h"
 #include "table.h"
 #include "targets.h"
+#include "axcheck/campaign/compare.h"
 
 namespace axcheck::cli {
 namespace {
@@ -83,7 +84,7 @@ Result<Printed> verify_command(const Arguments& arguments) {
   const Graph before = AX_TRY(load_graph(arguments.graph));
   const Graph after = AX_TRY(load_graph(arguments.after));
   return verdict_of(
-      verify(before, after, {AX_TRY(read_dims(arguments, before)), {arguments.target.rtol, arguments.target.atol}}),
+      compare(before, after, {AX_TRY(read_dims(arguments, before)), {arguments.target.rtol, arguments.target.atol}}),
       after);
 }
 
@@ -99,7 +100,7 @@ Result<Printed> optimize_command(const Arguments& arguments) {
   Graph after = AX_TRY(decode_graph(bytes, arguments.out));
   after.hints = before.hints;
   const Verification verification =
-      verify(before, after, {.tolerance = {arguments.target.rtol, arguments.target.atol}});
+      compare(before, after, {.tolerance = {arguments.target.rtol, arguments.target.atol}});
   if (verification.holds()) AX_TRY(write_file(arguments.out, bytes));
 
   Printed printed = verdict_of(verification, after);
@@ -163,7 +164,7 @@ Result<Printed> show_command(const Arguments& arguments) {
   }
   if (extension_of(arguments.out) == ".svg") {
     std::vector<Panel> panels{{Path(arguments.graph).filename().string(), &graph}};
-    if (after) panels.push_back({Path(arguments.after).filename().string(), &*after, verify(graph, *after).node});
+    if (after) panels.push_back({Path(arguments.after).filename().string(), &*after, compare(graph, *after).node});
     AX_TRY(write_file(arguments.out, draw_svg(panels)));
   } else {
     if (after || !is_graph_file(arguments.out))

@@ -6,6 +6,7 @@
 #include "axcheck/io/files.h"
 #include "axcheck/io/npy.h"
 #include "commands.h"
+#include "axcheck/onnx/onnx.h"
 
 namespace axcheck::cli {
 namespace {
@@ -53,7 +54,8 @@ std::string preview(const Tensor& tensor) {
 }  // namespace
 
 Result<Printed> run_graph_command(const Arguments& arguments) {
-  const Graph graph = AX_TRY(load_graph(arguments.graph));
+  const Graph loaded = AX_TRY(load_graph(arguments.graph));
+const Graph graph = resolve_opaque_ops(loaded).value_or(loaded);
   const bool to_file = extension_of(arguments.out) == ".npy";
   if (to_file && graph.outputs.size() > 1)
     return invalid("{}: it has {} outputs, so -o takes a folder", arguments.graph, graph.outputs.size());

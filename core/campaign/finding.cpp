@@ -6,6 +6,7 @@
 #include "axcheck/ir/quoting.h"
 #include "axcheck/ir/text.h"
 #include "axcheck/shrink/shrink.h"
+#include "axcheck/campaign/compare.h"
 
 namespace axcheck {
 namespace {
@@ -74,7 +75,7 @@ Graph smaller = shrink_while(shrunk, [&](const Failure& failure) { return is_mis
 
 std::string describe(const Verification& verification, const Graph& after) {
   std::string text = verification.reason + '\n';
-  if (const std::optional<Witness>& witness = verification.witness) {
+  if (const std::optional<Witness>& witness = verification.witness; witness && !witness->before_origin.empty()) {
     text += fmt::format("before, it comes from {}\nafter, it comes from {}\n", witness->before_origin,
                         witness->after_origin);
   }
@@ -91,7 +92,7 @@ std::string describe(const Finding& finding) {
                                  finding.count > 1 ? fmt::format(", on {} cases", finding.count) : "");
   text += "  before:\n" + indented(to_text(finding.before, TextStyle::brief));
   if (finding.after) text += "  after:\n" + indented(to_text(*finding.after, TextStyle::brief));
-  const Verification verification = finding.after ? verify(finding.before, *finding.after) : Verification();
+  const Verification verification = finding.after ? compare(finding.before, *finding.after) : Verification();
   const bool shows_it = verification.witness && finding.failure.kind != FindingKind::more_movement;
   text += "  what is wrong:\n" + indented(shows_it ? describe(verification, *finding.after) : finding.failure.message);
   if (finding.path.empty() || finding.arguments.empty()) return text;

@@ -7,6 +7,7 @@
 #include "axcheck/ir/quoting.h"
 #include "axcheck/ir/text.h"
 #include "axcheck/onnx/onnx.h"
+#include "axcheck/campaign/compare.h"
 
 namespace axcheck {
 namespace {
@@ -47,7 +48,7 @@ Status save_finding(Finding& finding, const Target& target, const fs::path& dire
   std::vector<Panel> panels{{"before", &finding.before}};
   if (finding.after) {
     add_graph(files, "after", *finding.after);
-    const Verification verification = verify(finding.before, *finding.after);
+    const Verification verification = compare(finding.before, *finding.after);
     panels.push_back({"after", &*finding.after, verification.node});
     for (size_t i = 0; const NodeId input : verification.witness ? finding.before.inputs() : std::vector<NodeId>()) {
       const auto feed = verification.witness->inputs.find(finding.before.nodes[input].as<Input>()->name);

@@ -5,6 +5,7 @@
 #include "axcheck/campaign/child.h"
 #include "axcheck/campaign/records.h"
 #include "axcheck/cost/cost.h"
+#include "axcheck/campaign/compare.h"
 
 namespace axcheck {
 namespace {
@@ -62,7 +63,7 @@ if (!rewrite.doubt.empty()) return {.fired = true, .verdict = Verdict::undecided
     judgement.after.reset();
   }
   if (judgement.after) {
-Verification verification = verify(graph, *judgement.after, {.tolerance = target.tolerance, .locate = false});
+Verification verification = compare(graph, *judgement.after, {.tolerance = target.tolerance, .locate = false});
     judgement.verdict = verification.verdict;
     if (verification.verdict == Verdict::undecided) judgement.doubt = verification.reason;
 judgement.blocker = verification.blocker;

@@ -49,7 +49,8 @@ struct Budget {
   int64_t elements = int64_t{1} << 25;
   int64_t multiplications = int64_t{1} << 30;
 
-  Status spend_on(const Shape& shape);
+  static Budget unlimited() { return {kMaxElements, INT64_MAX}; }
+Status spend_on(const Shape& shape);
   Status spend_on_matmul(const Shape& result, const Extent& inner);
 };
 

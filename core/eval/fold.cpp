@@ -1,45 +1,12 @@
 #include "axcheck/eval/fold.h"
 
-#include <cstring>
 
 #include "axcheck/eval/native.h"
 #include "axcheck/ir/definitions.h"
+#include "axcheck/eval/dense.h"
 
 namespace axcheck {
 namespace {
-
-template <size_t kWidth>
-void copy_elements(const std::byte* from, const Offsets& sources, std::byte* to) {
-  static constexpr std::array<std::byte, kWidth> kZero{};
-  for (const int64_t source : sources) {
-    std::memcpy(to, source == kZeroFill ? kZero.data() : from + source * kWidth, kWidth);
-    to += kWidth;
-  }
-}
-
-Result<Tensors> move_bits(const Op& op, const TensorOperands& operands, const OperandTypes& types,
-                          const Geometry& geometry) {
-  std::vector<int64_t> indices;
-  std::vector<std::byte> joined;
-  if (is<Gather>(op)) {
-    for (int64_t i = 0; i < operands[1]->size(); ++i) indices.push_back(operands[1]->at(i).whole);
-  } else if (operands.size() > 1) {
-    for (const Tensor* operand : operands) joined.append_range(operand->bytes());
-  }
-  const std::byte* from = joined.empty() ? operands[0]->bytes().data() : joined.data();
-  Tensors results;
-  for (const Type& type : geometry.results) {
-    const Offsets sources = AX_TRY(movement_sources(op, types, geometry, results.size(), indices));
-    std::byte* to = results.emplace_back(type.dtype, type.shape).mutable_data();
-    switch (size_of(type.dtype)) {
-      case 1: copy_elements<1>(from, sources, to); break;
-      case 2: copy_elements<2>(from, sources, to); break;
-      case 4: copy_elements<4>(from, sources, to); break;
-      default: copy_elements<8>(from, sources, to);
-    }
-  }
-  return results;
-}
 
 Result<Tensors> run_definition(const Composite& op, const TensorOperands& operands, const OperandTypes& types, Budget budget) {
   const Graph definition = AX_TRY(definition_of(op, types));
@@ -67,13 +34,15 @@ Result<Tensors> run_op(const Op& op, const TensorOperands& operands, Dialect dia
   OperandTypes types;
     for (const Tensor* operand : operands) types.push_back(&operand->type());
 if (const auto* composite = std::get_if<Composite>(&op)) return run_definition(*composite, operands, types, budget);
-if (is_view(op) || is_movement(op)) {
-    Geometry geometry;
-    AX_TRY(read_geometry(op, types, dialect, {}, geometry));
-    if (is_view(op)) return Tensors{operands[0]->reshaped(geometry.results[0].shape)};
-    for (const Type& type : geometry.results) AX_TRY(budget.spend_on(type.shape));
-    return move_bits(op, operands, types, geometry);
-  }
+Geometry geometry;
+AX_TRY(read_geometry(op, types, dialect, {}, geometry));
+if (is_view(op) || is_pointwise(op, "identity")) return Tensors{operands[0]->reshaped(geometry.results[0].shape)};
+Budget affordable = budget;
+for (const Type& type : geometry.results) AX_TRY(affordable.spend_on(type.shape));
+if (is<MatMul>(op)) AX_TRY(affordable.spend_on_matmul(geometry.results[0].shape, types[0]->shape.back()));
+if (is_movement(op)) return move_bits(op, operands, geometry);
+if (std::optional<Tensor> result = run_on_floats(op, operands, geometry)) return Tensors{std::move(*result)};
+
   NativeArithmetic arithmetic;
   Evaluator evaluator(arithmetic, dialect, {}, budget);
   std::vector<Arrays<Number>> loaded(operands.size());

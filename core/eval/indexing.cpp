@@ -7,8 +7,7 @@
 namespace axcheck {
 namespace {
 
-/// For each axis of a result, what each of its coordinates adds to the source offset.
-using Tables = SmallVector<Offsets, kMaxRank>;
+
 
 Offsets progression(int64_t count, int64_t stride, int64_t first = 0) {
   Offsets offsets(count);
@@ -67,8 +66,7 @@ int64_t padded_coordinate(Pad::Mode mode, int64_t position, int64_t extent) {
   return phase < extent ? phase : 2 * (extent - 1) - phase;
 }
 
-Offsets pad_sources(const Pad& pad, const OperandTypes& operands, const Shape& result) {
-  const Shape& shape = operands[0]->shape;
+Tables pad_tables(const Pad& pad, const Shape& shape, const Shape& result) {
   Tables tables = plain_tables(shape);
   for (const Pad::Margin& margin : pad.margins) {
     const int axis = from_front(margin.axis, shape.rank());
@@ -79,9 +77,7 @@ Offsets pad_sources(const Pad& pad, const OperandTypes& operands, const Shape& r
     }
     tables[axis] = std::move(table);
   }
-  Offsets sources = combine(tables);
-  if (operands.size() == 2) std::ranges::replace(sources, kZeroFill, shape.elements().value());
-  return sources;
+  return tables;
 }
 
 Offsets concat_sources(const OperandTypes& operands, int axis) {
@@ -101,19 +97,19 @@ Offsets concat_sources(const OperandTypes& operands, int axis) {
 
 }  // namespace
 
-Result<Offsets> movement_sources(const Op& op, const OperandTypes& operands, const Geometry& geometry, size_t result,
-                                 std::span<const int64_t> indices) {
-  const Shape& shape = operands[0]->shape;
-  const Shape& target = geometry.results[result].shape;
-  const int axis = geometry.axis;
+Status check_indices(std::span<const int64_t> indices, const Shape& operand, int axis) {
   for (const int64_t index : indices) {
-    const int64_t extent = shape[axis].value();
+    const int64_t extent = operand[axis].value();
     if (index < -extent || index >= extent) return invalid("index {} is out of range for extent {}", index, extent);
   }
-  if (target.has_no_elements()) return {};
-  if (is<Expand>(op)) return combine(broadcast_tables(shape, target));
-  if (is<Concat>(op)) return concat_sources(operands, axis);
-  if (const auto* pad = std::get_if<Pad>(&op)) return pad_sources(*pad, operands, target);
+  return {};
+}
+
+Tables movement_tables(const Op& op, const Shape& shape, const Geometry& geometry, size_t result, std::span<const int64_t> indices) {
+  const Shape& target = geometry.results[result].shape;
+  const int axis = geometry.axis;
+  if (is<Expand>(op)) return broadcast_tables(shape, target);
+  if (const auto* pad = std::get_if<Pad>(&op)) return pad_tables(*pad, shape, target);
 
   Tables tables = plain_tables(shape);
   if (is<Permute>(op)) {
@@ -137,7 +133,17 @@ Result<Offsets> movement_sources(const Op& op, const OperandTypes& operands, con
     for (const int64_t index : indices) picked.push_back(tables[axis][modulo(index, shape[axis].value())]);
     tables[axis] = std::move(picked);
   }
-  return combine(tables);
+  return tables;
+}
+
+Result<Offsets> movement_sources(const Op& op, const OperandTypes& operands, const Geometry& geometry, size_t result, std::span<const int64_t> indices) {
+  const Shape& shape = operands[0]->shape;
+  AX_TRY(check_indices(indices, shape, geometry.axis));
+  if (geometry.results[result].shape.has_no_elements()) return {};
+  if (is<Concat>(op)) return concat_sources(operands, geometry.axis);
+  Offsets sources = combine(movement_tables(op, shape, geometry, result, indices));
+  if (is<Pad>(op) && operands.size() == 2) std::ranges::replace(sources, kZeroFill, shape.elements().value());
+  return sources;
 }
 
 Offsets elementwise_sources(const Op& op, const OperandTypes& operands, const Geometry& geometry, size_t operand) {

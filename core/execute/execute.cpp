@@ -4,6 +4,7 @@
 
 #include "axcheck/eval/fold.h"
 #include "axcheck/kernels/kernels.h"
+#include "axcheck/eval/run.h"
 
 namespace axcheck {
 namespace {
@@ -71,48 +72,20 @@ int64_t traffic_of(const Graph& graph, const Node& node, const TensorOperands& o
   return elements * size_of(node.type().dtype);
 }
 
-Result<Tensors> run_node(const Node& node, const TensorOperands& operands, Dialect dialect, const Feeds& feeds) {
-  if (const auto* input = node.as<Input>()) return Tensors{AX_TRY(feed_for(*input, feeds))};
-  if (const auto* constant = node.as<Constant>()) return Tensors{*constant->tensor};
-  return has_kernel(node) ? run_kernel(node, *operands[0], dialect)
-                          : run_op(node.op, operands, dialect, {kMaxElements, INT64_MAX});
-}
-
 }  // namespace
 
 Result<std::vector<Tensor>> execute(const Graph& symbolic, const Feeds& feeds, int64_t* bytes_moved) {
-  const std::vector<bool> live = live_nodes(symbolic);
-  for (NodeId id = 0; id < symbolic.nodes.size(); ++id) {
-    const auto* opaque = symbolic.nodes[id].as<Opaque>();
-    if (opaque != nullptr && live[id])
-      return unmodelled("node '{}': {} is not modelled, so it cannot be run", name_of(symbolic, id), opaque->type);
+  if (const std::optional<NodeId> id = live_opaque_node(symbolic)) {
+    return unmodelled("node '{}': {} is not modelled, so it cannot be run", name_of(symbolic, *id), symbolic.nodes[*id].as<Opaque>()->type);
   }
   const Graph graph = AX_TRY(bind_symbols(symbolic, with_inner_symbols(symbolic, AX_TRY(sizes_from(symbolic, feeds)))));
-  std::vector<NodeId> last_reader(graph.nodes.size());
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    for (const Value input : graph.nodes[id].inputs) last_reader[input.node] = id;
-  }
-  for (const Output& output : graph.outputs) last_reader[output.value.node] = UINT32_MAX;
-
   const std::vector<bool> constant = constant_nodes(graph);
-  std::vector<Tensors> values(graph.nodes.size());
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    if (!live[id]) continue;
+  return run_graph(graph, feeds, [&](NodeId id, const TensorOperands& operands) {
     const Node& node = graph.nodes[id];
-    TensorOperands operands;
-    for (const Value input : node.inputs) operands.push_back(&values[input.node][input.result]);
-    values[id] =
-        AX_TRY(within(fmt::format("node '{}'", name_of(graph, id)), run_node(node, operands, graph.dialect, feeds)));
-    if (bytes_moved != nullptr && is_movement(node.op) && !constant[id])
-      *bytes_moved += traffic_of(graph, node, operands);
-    for (const Value input : node.inputs) {
-      if (last_reader[input.node] == id) values[input.node].clear();
-    }
-  }
-  std::vector<Tensor> outputs;
-  outputs.reserve(graph.outputs.size());
-  for (const Output& output : graph.outputs) outputs.push_back(values[output.value.node][output.value.result]);
-  return outputs;
+    Result<Tensors> results = has_kernel(node) ? run_kernel(node, *operands[0], graph.dialect) : run_op(node.op, operands, graph.dialect, Budget::unlimited());
+    if (results && bytes_moved != nullptr && is_movement(node.op) && !constant[id]) *bytes_moved += traffic_of(graph, node, operands);
+    return results;
+  });
 }
 
 }  // namespace axcheck

@@ -7,6 +7,8 @@
 #include "axcheck/onnx/subgraphs.h"
 #include "axcheck/onnx/tensors.h"
 #include "axcheck/onnx/composites.h"
+#include "axcheck/onnx/resolver.h"
+#include <onnx/inliner/inliner.h>
 
 namespace axcheck {
 namespace {
@@ -73,7 +75,13 @@ Result<Tensor> constant_data(const onnx::NodeProto& node) {
 
 class Importer {
  public:
-  explicit Importer(std::shared_ptr<SourceModel> source) : source_(std::move(source)), opaque_(source_->model) {}
+  Importer(std::shared_ptr<SourceModel> source, bool resolves) : source_(std::move(source)), opaque_(source_->model) {
+if (!resolves) return;
+largest_known_ = kLargestResolvedValue;
+resolver_.emplace(Resolver::Importer{[this](const onnx::NodeProto& node) { return read_node(node); },
+[this](const std::string& name) { return known_input(name); },
+[this](const std::string& name, Tensor data) { return define_constant(name, std::move(data)); }});
+}
 
   Result<Graph> run() {
     onnx::GraphProto& proto = *source_->model.mutable_graph();
@@ -84,13 +92,18 @@ class Importer {
       for (const onnx::ValueInfoProto& value : *list) opaque_.declare(value);
     }
     AX_TRY(read_sources(proto));
-    for (const onnx::NodeProto* node : AX_TRY(in_order(proto))) AX_TRY(within(describe(*node), read_node(*node)));
+    for (const onnx::NodeProto* node : AX_TRY(in_order(proto))) AX_TRY(within(describe(*node), resolver_ ? resolver_->read(*node) : read_node(*node)));
     for (const onnx::ValueInfoProto& output : proto.output()) {
-      if (!values_.contains(output.name())) return invalid("output '{}' is not defined", output.name());
+      if (resolver_) AX_TRY(resolver_->materialise(output.name()));
+if (!values_.contains(output.name())) return invalid("output '{}' is not defined", output.name());
       graph_.outputs.push_back({values_.at(output.name()), output.name()});
     }
     if (graph_.outputs.empty()) return invalid("the graph has no outputs");
-    const std::vector<bool> needed = needed_nodes();
+    if (resolver_) {
+graph_.provenance = nullptr;
+return without_dead_nodes(std::move(graph_));
+}
+const std::vector<bool> needed = needed_nodes();
     return keep_nodes(std::move(graph_), needed);
   }
 
@@ -104,11 +117,17 @@ class Importer {
 
   void resolve(const std::string& name, ShapeValue value) {
     source_->resolved.insert(name);
-    if (!value.data || (value.data->type().is_modelled() && value.data->size() <= kLargestShapeValue))
+    if (!value.data || (value.data->type().is_modelled() && value.data->size() <= largest_known_))
       known_.emplace(name, std::move(value));
   }
 
-  Status read_sources(onnx::GraphProto& proto) {
+  Status define_constant(const std::string& name, const Shared<Tensor>& data) {
+AX_TRY(define(name, graph_.append({Constant{data}, {}, {data->type()}, std::make_shared<Label>("", std::vector{name})})));
+resolve(name, {data});
+return {};
+}
+
+Status read_sources(onnx::GraphProto& proto) {
     for (onnx::TensorProto& initializer : *proto.mutable_initializer()) {
       Tensor data = AX_TRY(within(fmt::format("initializer '{}'", initializer.name()), take_tensor(initializer)));
       if (initializer.name().empty() ||
@@ -121,10 +140,7 @@ class Importer {
     input_symbols_ = input_symbols(graph_);
     for (const onnx::TensorProto& initializer : proto.initializer()) {
       if (values_.contains(initializer.name())) continue;
-      const Shared<Tensor>& data = source_->initializers.at(initializer.name()).data;
-      const auto label = std::make_shared<Label>("", std::vector{initializer.name()});
-      AX_TRY(define(initializer.name(), graph_.append({Constant{data}, {}, {data->type()}, label})));
-      resolve(initializer.name(), {data});
+      AX_TRY(define_constant(initializer.name(), source_->initializers.at(initializer.name()).data));
     }
     return {};
   }
@@ -177,8 +193,8 @@ class Importer {
   }
 
   KnownInput known_input(const std::string& name) const {
-    if (name.empty()) return {};
-    const auto value = known_.find(name);
+    if (!source_->types.contains(name)) return {};
+const auto value = known_.find(name);
     return {&source_->types.at(name), value != known_.end() ? &value->second : nullptr};
   }
 
@@ -210,7 +226,7 @@ class Importer {
     spelling->op = node.op;
     for (const Value input : node.inputs) spelling->operands.push_back(graph_.type(input));
     node.label =
-        std::make_shared<Label>(proto.name(), std::vector(proto.output().begin(), proto.output().end()), spelling);
+        std::make_shared<Label>(proto.name(), std::vector(proto.output().begin(), proto.output().end()), resolver_ ? nullptr : spelling);
 
     const NodeId id = graph_.append(std::move(node)).node;
     for (uint32_t i = 0; i < proto.output_size(); ++i) AX_TRY(define(proto.output(i), {id, i}));
@@ -240,8 +256,7 @@ ReadOp read = AX_TRY(composes ? read_composite(proto, inputs) : std::move(simple
     AX_TRY(infer(node.op, graph_.types(node.inputs), Dialect::onnx, node.results));
     if (node.results.size() != proto.output_size())
       return invalid("it has {} outputs, not {}", proto.output_size(), node.results.size());
-    const auto is_small = [](const Type& type) {
-      return type.shape.is_static() && type.shape.elements() <= kLargestShapeValue;
+    const auto is_small = [&](const Type& type) { return type.shape.is_static() && type.shape.elements() <= largest_known_;
     };
     if (!std::ranges::contains(operands, nullptr) && std::ranges::all_of(node.results, is_small))
       results = apply_to_shape_values(node.op, operands);
@@ -294,6 +309,8 @@ ReadOp read = AX_TRY(composes ? read_composite(proto, inputs) : std::move(simple
 
   std::shared_ptr<SourceModel> source_;
   OpaqueReader opaque_;
+std::optional<Resolver> resolver_;
+int64_t largest_known_ = kLargestShapeValue;
   Graph graph_;
   std::vector<std::string> input_symbols_;
   std::unordered_map<std::string, Value> values_;
@@ -309,7 +326,35 @@ Result<Graph> import_onnx(std::string_view bytes, const std::filesystem::path& d
   const auto source = std::make_shared<SourceModel>();
   AX_TRY(parse_model(bytes, source->model));
   AX_TRY(load_external_data(*source->model.mutable_graph(), directory));
-  return Importer(source).run();
+  return Importer(source, false).run();
+}
+
+std::optional<Graph> resolve_opaque_ops(const Graph& graph) {
+  const auto is_resolvable = [](const Node& node) {
+    const auto* opaque = node.as<Opaque>();
+    return opaque != nullptr && (opaque->functions || (opaque->domain.empty() && Resolver::handles(opaque->type)));
+  };
+  if (std::ranges::none_of(graph.nodes, is_resolvable)) return std::nullopt;
+  const auto source = std::make_shared<SourceModel>();
+  if (!export_onnx(graph).and_then([&](const std::string& bytes) { return parse_model(bytes, source->model); })) return std::nullopt;
+  try {
+    onnx::inliner::InlineLocalFunctions(source->model);
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+  Result<Graph> resolved = Importer(source, true).run();
+  if (!resolved) return std::nullopt;
+  for (const auto [output, original] : std::views::zip(resolved->outputs, graph.outputs)) output.name = original.name;
+  // Symbols that ONNX leaves unnamed come back under other names.
+  Binding names;
+  for (const auto [input, original] : std::views::zip(resolved->inputs(), graph.inputs())) {
+    for (const auto [extent, old_extent] : std::views::zip(resolved->shape({input}), graph.shape({original}))) {
+      if (extent.name() && extent != old_extent) names.set(*extent.name(), old_extent);
+    }
+  }
+  if (!names.empty()) resolved = bind_symbols(*resolved, names);
+  if (resolved) resolved->hints = graph.hints;
+  return resolved ? std::optional(std::move(*resolved)) : std::nullopt;
 }
 
 Status check_onnx(std::string_view bytes, Annotations annotations) {

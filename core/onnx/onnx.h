@@ -17,6 +17,10 @@ Result<Graph> import_onnx(std::string_view bytes, const std::filesystem::path& d
 /// Serializes a valid graph. Whatever came from a model and was not rewritten goes back as it was.
 Result<std::string> export_onnx(const Graph& graph);
 
+/// The graph with its local functions inlined, and with plain ops for the sequences, loops, branches and scatters whose
+/// course is constant. Nothing if it has none of those. Nodes keep the names of those that they come from.
+std::optional<Graph> resolve_opaque_ops(const Graph& graph);
+
 /// The names that the exported model's outputs have.
 std::vector<std::string> output_names(const Graph& graph);
 

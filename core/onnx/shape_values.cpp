@@ -89,7 +89,7 @@ std::optional<std::vector<Extent>> ShapeValue::extents() const {
 
 std::vector<ShapeValue> apply_to_shape_values(const Op& op, std::span<const ShapeValue* const> operands) {
   const bool from_shape = std::ranges::any_of(operands, &ShapeValue::from_shape);
-  const Budget budget{4 * kLargestShapeValue};
+  const Budget budget{4 * kLargestResolvedValue};
   std::vector<ShapeValue> results;
   if (std::ranges::all_of(operands, [](const ShapeValue* operand) { return static_cast<bool>(operand->data); })) {
     TensorOperands tensors;

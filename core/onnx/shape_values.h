@@ -24,6 +24,8 @@ struct ShapeValue {
 
 /// Larger tensors are not worked out.
 inline constexpr int64_t kLargestShapeValue = 1024;
+/// The same, where indices for scatters are wanted too.
+inline constexpr int64_t kLargestResolvedValue = 16 * kLargestShapeValue;
 
 /// The results of a modelled op; empty if they cannot be worked out.
 std::vector<ShapeValue> apply_to_shape_values(const Op& op, std::span<const ShapeValue* const> operands);

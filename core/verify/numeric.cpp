@@ -12,8 +12,7 @@ using enum InputStyle;
 constexpr std::array kInputStyles{ordinary, positive, ties, thresholds, large, tiny, extremes};
 /// The styles come round again while some element has not been compared.
 constexpr size_t kMostTrials = 3 * kInputStyles.size();
-/// A comparison counts only if its bound is below this fraction of the output's largest magnitude.
-constexpr double kLoosestBound = 0.25;
+
 /// AFTER is less precise if its error is this many times the largest that BEFORE could have.
 constexpr double kPrecisionMargin = 8;
 
@@ -30,6 +29,12 @@ std::vector<double> floating_constants(const Graph& graph) {
   return values;
 }
 
+/// A comparison counts only if its bound is below this fraction of the output's largest magnitude.
+double loosest_bound(const Graph& graph) {
+  const auto is_narrow = [](const Node& node) { return is_float(node.type().dtype) && size_of(node.type().dtype) == 2; };
+  return std::ranges::any_of(graph.nodes, is_narrow) ? 0.25 : 0x1p-12;
+}
+
 /// The type of the nearest opaque op that `value` depends on.
 std::optional<std::string> opaque_behind(const Graph& graph, Value value) {
   std::vector<bool> reached(graph.nodes.size());
@@ -40,6 +45,26 @@ std::optional<std::string> opaque_behind(const Graph& graph, Value value) {
     for (const Value input : graph.nodes[id].inputs) reached[input.node] = true;
   }
   return std::nullopt;
+}
+
+std::vector<Bounded> arranged(const Array<Bounded>& array, Match match) {
+  std::vector<Bounded> data = array.data;
+  if (match == Match::in_order) return data;
+  std::ranges::sort(data, {}, [](const Bounded& x) { return std::isnan(x.exact.real) ? INFINITY : x.exact.real; });
+  return data;
+}
+
+bool has_counterpart(const Array<Bounded>& array, const Evaluation<Bounded>& old_values, Match match) {
+  const std::vector<Bounded> data = arranged(array, match);
+  const auto same = [&](const Bounded& old_element, const Bounded& element) {
+    if (match == Match::as_precise && element.error > 2 * old_element.error) return false;
+    return excess(array.type.dtype, old_element, element) <= 0;
+  };
+  return std::ranges::any_of(old_values.nodes | std::views::join, [&](const Array<Bounded>& old_array) {
+    return old_array.data.size() == data.size() && is_float(old_array.type.dtype) == is_float(array.type.dtype) &&
+           (match != Match::in_order || old_array.type.shape == array.type.shape) &&
+           std::ranges::equal(arranged(old_array, match), data, same);
+  });
 }
 
 class Comparison {
@@ -133,7 +158,7 @@ class Comparison {
       const bool runs_agree =
           std::isfinite(x.native.real) && x.native.real == y.native.real && x.native.whole == y.native.whole;
       const double bound = runs_agree && !(x.is_known() && y.is_known()) ? 0 : x.error + y.error;
-      if (pending[i] && bound <= std::max(kLoosestBound * magnitude, smallest_normal_of(dtype))) {
+      if (pending[i] && bound <= std::max(loosest_bound_ * magnitude, smallest_normal_of(dtype))) {
         if (magnitude > 0) bound_ = std::max(bound_, (2 * bound + allowed) / magnitude);
         pending[i] = false;
       }
@@ -170,26 +195,17 @@ if (opaque) give_up(fmt::format("{} may differ, but it depends on {}, which is n
     const Value new_value = after_.outputs[claim].value;
     const Type& type = old_values_[old_value].type;
     const Bounded& x = old_values_[old_value].data[element];
-    Witness witness{*sizes_,
-                    feeds_,
-                    pair_.claims[claim].before,
-                    static_cast<int64_t>(element),
-                    x.native,
-                    new_values_[new_value].data[element].native};
-    Verification found{Verdict::different, Method::numeric, difference};
-    found.reason =
-        fmt::format("{} at {} is {} before and {} after{}", name(claim), coordinates_text(type.shape, witness.element),
-                    format_element(type.dtype, witness.before), format_element(type.dtype, witness.after), at_sizes());
-    if (difference == Difference::precision)
-      found.reason += fmt::format("; the fp64 reference is {:.9g}", x.exact.real);
-    if (options_.locate) {
-      found.node = first_wrong_node(after_, new_value, old_values_, new_values_, difference);
-      witness.before_origin = origin_of(before_, *sizes_, feeds_, old_value, witness.element);
-      witness.after_origin = origin_of(after_, *sizes_, feeds_, new_value, witness.element);
-    }
-    found.witness = std::move(witness);
-    return found;
-  }
+Verification found = shown_by(pair_.before, {*sizes_, feeds_, pair_.claims[claim].before, static_cast<int64_t>(element), x.native, new_values_[new_value].data[element].native}, type);
+found.difference = difference;
+if (difference == Difference::precision) found.reason += fmt::format("; the fp64 reference is {:.9g}", x.exact.real);
+if (options_.locate) {
+const auto is_matched = [&](Value value, Match match) { return has_counterpart(new_values_[value], old_values_, match); };
+found.node = first_wrong_node(after_, new_value, is_matched, difference);
+found.witness->before_origin = origin_of(before_, *sizes_, feeds_, old_value, found.witness->element);
+found.witness->after_origin = origin_of(after_, *sizes_, feeds_, new_value, found.witness->element);
+}
+return found;
+}
 
   std::nullopt_t give_up(std::string reason) {
     if (doubt_.empty()) doubt_ = std::move(reason);
@@ -211,6 +227,7 @@ if (opaque) give_up(fmt::format("{} may differ, but it depends on {}, which is n
   Graph before_;
   Graph after_;
   std::vector<double> shared_constants_;
+double loosest_bound_ = loosest_bound(pair_.before);
 
   // The current trial
   const Binding* sizes_ = nullptr;

@@ -5,6 +5,7 @@
 
 #include "axcheck/eval/fold.h"
 #include "axcheck/verify/views.h"
+#include "axcheck/verify/affine.h"
 
 namespace axcheck {
 namespace {
@@ -32,7 +33,7 @@ int64_t word(DType dtype) { return static_cast<int64_t>(dtype); }
 /// Reads one graph into terms.
 class Reading {
  public:
-  Reading(Context& context, const Graph& graph) : context_(context), graph_(graph) {}
+  Reading(Context& context, const Graph& graph, std::span<const double> slack) : context_(context), graph_(graph), slack_(slack) {}
 
   /// False if some node cannot be read.
   bool read() {
@@ -97,7 +98,7 @@ class Reading {
   // Views keep the order of the elements. Inputs and opaque ops never get here.
   View view_of(const auto& /*view*/) { return operand().view; }
 
-  View view_of(const Constant& op) { return Views::whole(terms().constant(*op.tensor), result_shape()); }
+  View view_of(const Constant& op) { return Views::whole(terms().constant(*op.tensor, slack_.empty() ? 0 : slack_[node_ - graph_.nodes.data()]), result_shape()); }
 
   View view_of(const Extents& op) {
     Key values = key();
@@ -188,8 +189,24 @@ class Reading {
     for (size_t i = 0; i < node_->inputs.size(); ++i) {
       arguments.push_back({views().broadcast(operand(i).view, shape(i), result_shape())});
     }
+    return pointwise(op, std::move(arguments));
+  }
+
+  /// Spellings that mean the same for every input get the same term.
+  View pointwise(const Pointwise& op, Arguments arguments) {
     if (op.function->has(PointwiseFunction::commutative)) sort_commutative(arguments);
-    const Key function = key({op.function - pointwise_functions().data(), std::bit_cast<int64_t>(op.parameters)});
+    if (arguments.size() == 2 && terms().is_constant(arguments[1].free.term)) {
+      const auto is_all = [&](double value) { return terms().is_filled_with(arguments[1].free.term, value); };
+      if (op.is("add") || op.is("sub") ? is_all(0) : (op.is("mul") || op.is("div") || op.is("pow")) && is_all(1)) return arguments[0].free;
+      if (op.is("pow") && is_all(2)) return pointwise(Pointwise::named("mul"), {arguments[0], arguments[0]});
+      if (op.is("maximum") && is_all(0)) return pointwise(Pointwise::named("relu"), {arguments[0]});
+    }
+    if (arguments.size() == 1 && op.is("hard_swish")) {
+      const Pointwise gate{find_pointwise("hard_sigmoid"), {1.0F / 6, 0.5F}};
+      return pointwise(Pointwise::named("mul"), {arguments[0], {pointwise(gate, arguments)}});
+    }
+    const Key function{static_cast<int64_t>(node_->op.index()), word(geometry_.results[0].dtype), word(operand(node_->inputs.size() - 1).type.dtype),
+                       op.function - pointwise_functions().data(), std::bit_cast<int64_t>(op.parameters)};
     return views().apply(function, std::move(arguments), result_shape());
   }
 
@@ -302,6 +319,7 @@ class Reading {
 
   Context& context_;
   const Graph& graph_;
+std::span<const double> slack_;
   std::vector<Known> known_;
   std::vector<size_t> first_;
   /// A symbol that an opaque op defines is renamed after that op's term, so that both graphs call it the same.
@@ -314,16 +332,10 @@ class Reading {
   size_t result_ = 0;
 };
 
-}  // namespace
-
-Proof prove(const Pair& pair) {
-  const std::optional<Graph> folded_before = fold_constants(pair.before);
-  const std::optional<Graph> folded_after = fold_constants(pair.after);
-  const Graph& before_graph = folded_before ? *folded_before : pair.before;
-  const Graph& after_graph = folded_after ? *folded_after : pair.after;
-  Context context;
-  Reading before(context, before_graph);
-  Reading after(context, after_graph);
+Proof compare_terms(const Pair& pair, bool approximate, std::span<const double> old_slack = {}, std::span<const double> new_slack = {}) {
+  Context context{Terms(approximate)};
+  Reading before(context, pair.before, old_slack);
+  Reading after(context, pair.after, new_slack);
   if (!before.read() || !after.read()) return {pair.claims};
 
   const auto description = [&](const Known& known) {
@@ -333,12 +345,28 @@ Proof prove(const Pair& pair) {
   };
   Proof proof{{}, context.reorders_sums};
   for (const Claim& claim : pair.claims) {
-    const Known& old_value = before[before_graph.outputs[claim.before].value];
-    const Known& new_value = after[after_graph.outputs[claim.after].value];
-    if (old_value.type != new_value.type || description(old_value) != description(new_value))
-      proof.open.push_back(claim);
+    const Known& old_value = before[pair.before.outputs[claim.before].value];
+    const Known& new_value = after[pair.after.outputs[claim.after].value];
+    if (old_value.type != new_value.type || description(old_value) != description(new_value)) proof.open.push_back(claim);
   }
   return proof;
+}
+
+}  // namespace
+
+Proof prove(const Pair& pair) {
+  const std::optional<Graph> folded_before = fold_constants(pair.before);
+  const std::optional<Graph> folded_after = fold_constants(pair.after);
+  const Graph& before = folded_before ? *folded_before : pair.before;
+  const Graph& after = folded_after ? *folded_after : pair.after;
+  const Proof exact = compare_terms({before, after, pair.claims}, false);
+  if (exact.open.empty()) return exact;
+
+  const Rounded first = with_scales_folded(before);
+  const Rounded second = with_scales_folded(after);
+  Proof rounded = compare_terms({first.graph, second.graph, exact.open}, true, first.slack, second.slack);
+  rounded.rounds_constants = rounded.open.size() < exact.open.size();
+  return rounded;
 }
 
 }  // namespace axcheck

@@ -25,12 +25,6 @@ int64_t farthest_slice_bound(const Graph& graph) {
   return farthest;
 }
 
-int64_t total_elements(const Graph& graph, const Binding& sizes) {
-  Extent total;
-  for (const Node& node : graph.nodes) total = total + node.type().shape.elements().evaluate(sizes, 1);
-  return total.value();
-}
-
 double draw_real(InputStyle style, Random& random, std::span<const double> thresholds) {
   switch (style) {
     case InputStyle::positive: return random.uniform(0.5, 2);
@@ -63,6 +57,16 @@ int64_t draw_whole(InputStyle style, DType dtype, Random& random, std::span<cons
 
 }  // namespace
 
+int64_t work_of(const Graph& graph, const Binding& sizes) {
+  constexpr int64_t kProductsPerElement = 4;
+  Extent total;
+  for (const Node& node : graph.nodes) {
+    const int64_t inner = is<MatMul>(node.op) ? graph.shape(node.inputs[0]).back().evaluate(sizes, 1) : 0;
+    total = total + Extent(node.type().shape.elements().evaluate(sizes, 1)) * (1 + inner / kProductsPerElement);
+  }
+  return total.value();
+}
+
 std::vector<Binding> sample_sizes(const Graph& before, const Graph& after) {
   const std::vector<std::string> symbols = input_symbols(before);
   if (symbols.empty()) return {Binding()};
@@ -77,8 +81,8 @@ std::vector<Binding> sample_sizes(const Graph& before, const Graph& after) {
   }
   // A symbol that stands on many axes would make the last sample vast, and show nothing more.
   const int64_t affordable =
-      std::max(int64_t{1} << 18, Extent::saturating_product(total_elements(before, samples[0]), 64));
-  std::erase_if(samples, [&](const Binding& sizes) { return total_elements(before, sizes) > affordable; });
+      std::max(int64_t{1} << 18, Extent::saturating_product(work_of(before, samples[0]), 64));
+  std::erase_if(samples, [&](const Binding& sizes) { return work_of(before, sizes) > affordable; });
   return samples;
 }
 

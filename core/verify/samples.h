@@ -10,6 +10,9 @@ namespace axcheck {
 /// A graph without symbols has one, which is empty.
 std::vector<Binding> sample_sizes(const Graph& before, const Graph& after);
 
+/// Roughly how many elements an evaluation has to compute.
+int64_t work_of(const Graph& graph, const Binding& sizes);
+
 /// "N=3, M=5"
 std::string sizes_text(const Binding& sizes);
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "axcheck/ir/random.h"
+#include "axcheck/eval/dense.h"
 
 namespace axcheck {
 namespace {
@@ -45,16 +46,32 @@ size_t sampled_hash(std::span<const std::byte> bytes) {
   return hash;
 }
 
+bool is_uniform(const Tensor& data) {
+  const std::span<const std::byte> bytes = data.bytes();
+  return std::ranges::equal(bytes.subspan(size_of(data.dtype())), bytes.first(bytes.size() - size_of(data.dtype())));
+}
+
+bool agree_to_rounding(const Tensor& a, const Tensor& b, double slack) {
+  constexpr double kRoundings = 12;
+  return a.dtype() == b.dtype() && std::ranges::equal(floats_of(a), floats_of(b), [&](double x, double y) {
+    return x == y || std::abs(x - y) <= kRoundings * 0x1p-24 * std::min(std::abs(x), std::abs(y)) + slack;
+  });
+}
+
 std::byte* gather(const std::byte* from, std::span<const Digit> digits, size_t width, std::byte* to) {
   if (digits.empty()) return std::copy_n(from, width, to);
   const int64_t step = digits[0].stride.value() * static_cast<int64_t>(width);
+if (digits.size() == 1 && width == sizeof(float)) {
+for (int64_t i = 0, count = digits[0].extent.value(); i < count; ++i) to = std::copy_n(from + i * step, sizeof(float), to);
+return to;
+}
   for (int64_t i = 0; i < digits[0].extent.value(); ++i) to = gather(from + i * step, digits.subspan(1), width, to);
   return to;
 }
 
 }  // namespace
 
-Terms::Terms() : index_(32, Lookup{this}, Lookup{this}) {
+Terms::Terms(bool approximate) : approximate_(approximate), index_(32, Lookup{this}, Lookup{this}) {
   words_.reserve(512);
   terms_.reserve(32);
   terms_.push_back({});  // kEmpty
@@ -80,16 +97,23 @@ TermId Terms::intern(const Key& key) {
   return *found;
 }
 
-TermId Terms::constant(const Tensor& tensor) {
-  const size_t hash = sampled_hash(tensor.bytes());
+TermId Terms::constant(const Tensor& tensor, double slack) {
+  const bool rounds = approximate_ && tensor.dtype() == DType::f32 && tensor.type().ranked;
+  const size_t hash = rounds ? tensor.size() : sampled_hash(tensor.bytes());
   for (auto [entry, end] = constant_index_.equal_range(hash); entry != end; ++entry) {
-    if (const Tensor& known = constants_[terms_[entry->second].constant]; known.reshaped(tensor.shape()) == tensor) {
-      return entry->second;
-    }
+    const Term& term = terms_[entry->second];
+    const Tensor& known = constants_[term.constant];
+    if (known.reshaped(tensor.shape()) == tensor || (rounds && agree_to_rounding(known, tensor, slack + term.slack))) return entry->second;
   }
-  terms_.push_back({.constant = static_cast<int>(constants_.size())});
+  terms_.push_back({.constant = static_cast<int>(constants_.size()), .slack = slack});
   constants_.push_back(tensor);
   return constant_index_.emplace(hash, terms_.size() - 1)->second;
+}
+
+bool Terms::is_filled_with(TermId term, double value) const {
+  if (!is_constant(term)) return false;
+  const Tensor& data = constants_[terms_[term].constant];
+  return data.type().is_modelled() && data.at(0).real == value && is_uniform(data);
 }
 
 int64_t Terms::symbolic_word(const Extent& extent) {
@@ -126,9 +150,13 @@ void Terms::settle(View& view) {
     Tensor gathered(data.dtype(), {count});
     const size_t width = size_of(data.dtype());
     gather(data.bytes().data() + view.offset.value() * width, span_of(moving), width, gathered.mutable_data());
-    view.term = constant(gathered);
-    view.offset = 0;
-  }
+    view.term = constant(gathered, terms_[view.term].slack);
+view.offset = 0;
+}
+if (const Tensor picked = constants_[terms_[view.term].constant]; count != 1 && is_uniform(picked)) {
+view.term = constant(Tensor::copy_of({picked.dtype()}, picked.bytes().first(size_of(picked.dtype()))), terms_[view.term].slack);
+for (Digit& digit : view.digits) digit.stride = 0;
+}
   Extent stride = 1;
   for (Digit& digit : std::views::reverse(view.digits)) {
     if (digit.stride != 0) digit.stride = std::exchange(stride, stride * digit.extent);

@@ -32,7 +32,8 @@ using Key = SmallVector<int64_t, 48>;
 /// The terms of one proof. They compare by structure; hashes only find the candidates.
 class Terms {
  public:
-  Terms();
+  /// If `approximate`, f32 constants that agree to rounding are one term.
+explicit Terms(bool approximate);
   Terms(const Terms&) = delete;
   Terms& operator=(const Terms&) = delete;
 
@@ -42,7 +43,9 @@ class Terms {
   /// The term that `key` describes in full. Keys start with a word that is not negative.
   TermId intern(const Key& key);
   /// The term for this data, whatever its shape.
-  TermId constant(const Tensor& tensor);
+  TermId constant(const Tensor& tensor, double slack = 0);
+/// Whether it is a constant whose elements all have this value.
+bool is_filled_with(TermId term, double value) const;
   bool is_constant(TermId term) const { return terms_[term].constant >= 0; }
 
   int64_t word(const Extent& extent) { return extent.is_static() ? extent.value() * 2 : symbolic_word(extent); }
@@ -64,6 +67,7 @@ class Terms {
     size_t size;
     size_t hash;
     int constant = -1;
+double slack = 0;
   };
   struct Lookup {
     const Terms* owner;
@@ -73,7 +77,8 @@ class Terms {
 
   int64_t symbolic_word(const Extent& extent);
 
-  std::vector<int64_t> words_;
+  bool approximate_;
+std::vector<int64_t> words_;
   std::vector<Term> terms_;
   boost::unordered_flat_set<TermId, Lookup, Lookup> index_;
   std::vector<Tensor> constants_;

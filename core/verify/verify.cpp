@@ -7,6 +7,7 @@
 #include "axcheck/verify/signature.h"
 #include "axcheck/ir/definitions.h"
 #include "axcheck/verify/strip.h"
+#include "axcheck/verify/perturbed.h"
 
 namespace axcheck {
 namespace {
@@ -15,36 +16,50 @@ Verification signatures_differ(const Error& error) {
   return {Verdict::different, Method::signature, Difference::signature, error.message};
 }
 
+/// Error bounds are rigorous, but they take long on large graphs, and grow too loose on deep ones.
+Verification compare_values(const Pair& pair, std::span<const Binding> samples, const VerifyOptions& options) {
+  constexpr int64_t kMostBoundedWork = int64_t{1} << 19;
+  if (work_of(pair.before, samples[0]) > kMostBoundedWork) return compare_perturbed(pair, samples, options);
+  const Verification bounded = compare_numerically(pair, samples, options);
+  if (bounded.verdict != Verdict::undecided || !bounded.blocker.empty()) return bounded;
+  const Verification perturbed = compare_perturbed(pair, samples, options);
+// Where bounds cannot settle a shallow graph, it sits on some boundary, and a gap between runs is no witness.
+  constexpr size_t kDeep = 32;
+  return perturbed.holds() || (perturbed.verdict == Verdict::different && pair.before.op_count() >= kDeep) ? perturbed : bounded;
+}
+
 /// A NaN, a rounding boundary or an opaque op may hide the outputs although it lies outside what was rewritten.
-std::optional<Verification> compare_locally(const Pair& pair, std::span<const Binding> samples, const VerifyOptions& options) {
+std::optional<Verification> compare_locally(const Pair& pair, std::span<const Binding> samples) {
   auto [before, after] = without_common_end(pair);
   Claims claims;
   for (size_t i = 0; i < before.outputs.size(); ++i) claims.push_back({i, i});
   for (const bool cuts_start : {false, true}) {
     if (cuts_start) cut_common_start(before, after);
-    Verification local = compare_numerically({before, after, claims}, samples, {.tolerance = options.tolerance, .locate = false});
+    Verification local = compare_values({before, after, claims}, samples, {.locate = false});
     local.reason += ", in the part that was rewritten";
     if (local.holds()) return local;
   }
   return std::nullopt;
 }
 
-/// The three methods in turn, each on what the last left open.
+/// The methods in turn, each on what the last left open.
 Verification compare(Pair pair, const VerifyOptions& options, bool proof_only) {
+  constexpr int64_t kMostExactWork = int64_t{1} << 24;
   Proof proof = prove(pair);
-  if (proof.open.empty()) {
-    return {Verdict::proved, Method::proof, Difference::none, proof.reorders_sums ? "sums run in another order" : ""};
+  if (proof.open.empty() && proof.rounds_constants) {
+    return {Verdict::tested, Method::proof, Difference::none, "proved, but for constants that agree only to rounding once scales and shifts are folded"};
   }
+  if (proof.open.empty()) return {Verdict::proved, Method::proof, Difference::none, proof.reorders_sums ? "sums run in another order" : ""};
   if (proof_only) return {};
+
   pair.claims = std::move(proof.open);
   const std::vector<Binding> samples = sample_sizes(pair.before, pair.after);
-  pair.claims = compare_exactly(pair, samples);
-  if (!pair.claims.empty()) {
-Verification whole = compare_numerically(pair, samples, options);
-return whole.verdict == Verdict::undecided ? compare_locally(pair, samples, options).value_or(whole) : whole;
-}
-  return {Verdict::tested, Method::exact, Difference::none,
-          samples[0].empty() ? "equal under exact evaluation" : "equal under exact evaluation, at sampled sizes"};
+  if (work_of(pair.before, samples[0]) <= kMostExactWork) pair.claims = compare_exactly(pair, samples);
+  if (pair.claims.empty()) {
+    return {Verdict::tested, Method::exact, Difference::none, samples[0].empty() ? "equal under exact evaluation" : "equal under exact evaluation, at sampled sizes"};
+  }
+  Verification whole = compare_values(pair, samples, options);
+  return whole.verdict == Verdict::undecided ? compare_locally(pair, samples).value_or(whole) : whole;
 }
 
 Verification verify_as_given(const Graph& before, const Graph& after, const VerifyOptions& options, bool proof_only) {
@@ -64,7 +79,7 @@ Verification verify_as_given(const Graph& before, const Graph& after, const Veri
 
 Verification verify_expanded(const Graph& before, const Graph& after, const VerifyOptions& options) {
   Verification general = verify_as_given(before, after, options, !options.pinned.empty());
-  if (options.pinned.empty() || general.verdict == Verdict::proved) return general;
+  if (options.pinned.empty() || general.holds()) return general;
 
   Binding pinned_after = options.pinned;
   for (const auto& [symbol, old_symbol] : match_inputs(before, after).value_or(Binding())) {

@@ -1,0 +1,235 @@
+#include "axcheck/eval/dense.h"
+
+#include <cstring>
+#include "axcheck/eval/native.h"
+
+#ifdef __x86_64__
+#define FOR_EACH_ISA __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define FOR_EACH_ISA
+#endif
+
+namespace axcheck {
+namespace {
+
+template <size_t kWidth>
+struct Copier {
+  const std::byte* from;
+  const std::byte* fill;
+  std::byte* to;
+  bool rows_are_whole;
+
+  void copy(std::span<const Offsets> tables, int64_t offset) {
+    const auto joined = [&](int64_t entry) { return offset == kZeroFill || entry == kZeroFill ? kZeroFill : offset + entry; };
+    const Offsets& table = tables[0];
+    if (tables.size() > 1) {
+      for (const int64_t entry : table) copy(tables.subspan(1), joined(entry));
+    } else if (rows_are_whole && offset != kZeroFill) {
+      to = std::copy_n(from + (offset + table[0]) * kWidth, table.size() * kWidth, to);
+    } else {
+      std::byte* out = std::exchange(to, to + table.size() * kWidth);
+      for (size_t i = 0; i < table.size(); ++i) {
+        const int64_t source = joined(table[i]);
+        std::memcpy(out + i * kWidth, source == kZeroFill ? fill : from + source * kWidth, kWidth);
+      }
+    }
+  }
+};
+
+void copy_by(Tables tables, const TensorOperands& operands, bool has_fill, Tensor& result) {
+  static constexpr std::array<std::byte, 8> kZero{};
+  if (tables.empty()) tables.push_back({0});
+  const Offsets& row = tables.back();
+  const bool whole = row[0] != kZeroFill && std::ranges::equal(row, std::views::iota(row[0], row[0] + std::ssize(row)));
+  const auto run = [&]<size_t kWidth> {
+    Copier<kWidth>{operands[0]->bytes().data(), has_fill ? operands[1]->bytes().data() : kZero.data(), result.mutable_data(), whole}.copy({tables.data(), tables.size()}, 0);
+  };
+  const int width = size_of(result.dtype());
+  width == 1 ? run.operator()<1>() : width == 2 ? run.operator()<2>() : width == 4 ? run.operator()<4>() : run.operator()<8>();
+}
+
+void join(const TensorOperands& operands, int axis, Tensor& result) {
+  const int64_t blocks = Shape(result.shape().begin(), result.shape().begin() + axis).elements().value();
+  std::byte* to = result.mutable_data();
+  for (int64_t block = 0; block < blocks; ++block) {
+    for (const Tensor* operand : operands) {
+      const size_t length = operand->bytes().size() / blocks;
+      to = std::ranges::copy(operand->bytes().subspan(block * length, length), to).out;
+    }
+  }
+}
+
+/// One axis of a broadcast, and how far it moves each operand.
+struct Loop {
+  int64_t extent;
+  std::array<int64_t, 3> strides;
+};
+
+/// From the innermost outward, with neighbours merged where they can be.
+PerAxis<Loop> loops_of(const TensorOperands& operands, const Shape& result) {
+  PerAxis<Loop> loops;
+  std::array<int64_t, 3> sizes{1, 1, 1};
+  for (int back = 1; back <= result.rank(); ++back) {
+    Loop loop{result[result.rank() - back].value()};
+    if (loop.extent == 1) continue;
+    for (size_t k = 0; k < operands.size(); ++k) {
+      const Shape& shape = operands[k]->shape();
+      if (back <= shape.rank() && shape[shape.rank() - back] != 1) loop.strides[k] = std::exchange(sizes[k], sizes[k] * loop.extent);
+    }
+    const auto continues = [&](int64_t inner, int64_t outer) { return inner * loops.back().extent == outer; };
+    if (!loops.empty() && std::ranges::equal(loops.back().strides, loop.strides, continues)) {
+      loops.back().extent *= loop.extent;
+    } else {
+      loops.push_back(loop);
+    }
+  }
+  if (loops.empty()) loops.push_back({1});
+  return loops;
+}
+
+using Pointers = std::array<const float*, 3>;
+
+/// Calls `row` for each run of the innermost loop, and returns the end of the result.
+float* for_each_row(std::span<const Loop> loops, Pointers from, float* to, const auto& row) {
+  const Loop& outer = loops.back();
+  if (loops.size() == 1) return row(outer, from, to), to + outer.extent;
+  for (int64_t i = 0; i < outer.extent; ++i) {
+    Pointers moved{};
+    for (size_t k = 0; k < from.size(); ++k) moved[k] = from[k] + i * outer.strides[k];
+    to = for_each_row(loops.first(loops.size() - 1), moved, to, row);
+  }
+  return to;
+}
+
+void map(const Pointwise& op, const TensorOperands& operands, const Shape& result, float* out) {
+  const PerAxis<Loop> loops = loops_of(operands, result);
+  Pointers from{};
+  for (size_t k = 0; k < from.size(); ++k) from[k] = floats_of(*operands[std::min(k, operands.size() - 1)]).data();
+  const auto run = [&](const auto& row) { for_each_row({loops.data(), loops.size()}, from, out, row); };
+  const auto binary = [&](auto function) {
+    run([=](const Loop& loop, Pointers x, float* y) {
+      if (loop.strides[0] == 0) {
+        std::transform(x[1], x[1] + loop.extent, y, [=, a = *x[0]](float b) { return function(a, b); });
+      } else if (loop.strides[1] == 0) {
+        std::transform(x[0], x[0] + loop.extent, y, [=, b = *x[1]](float a) { return function(a, b); });
+      } else {
+        std::transform(x[0], x[0] + loop.extent, x[1], y, function);
+      }
+    });
+  };
+  if (op.is("add")) return binary(std::plus());
+  if (op.is("sub")) return binary(std::minus());
+  if (op.is("mul")) return binary(std::multiplies());
+  if (op.is("div")) return binary(std::divides());
+  run([&](const Loop& loop, Pointers x, float* y) {
+    for (int64_t i = 0; i < loop.extent; ++i) {
+      const std::array<double, 3> arguments{x[0][i * loop.strides[0]], x[1][i * loop.strides[1]], x[2][i * loop.strides[2]]};
+      y[i] = static_cast<float>(op.function->real(arguments.data(), op.parameters));
+    }
+  });
+}
+
+/// Sums in blocks, in registers, over a panel of the right operand that stays in the cache.
+FOR_EACH_ISA void multiply(const float* left, const float* right, float* out, int64_t rows, int64_t inner, int64_t columns) {
+  constexpr int64_t kRows = 4;
+  constexpr int64_t kColumns = 32;
+  constexpr int64_t kDepth = 128;
+  using Strip = float __attribute__((vector_size(kColumns * sizeof(float))));
+  std::fill_n(out, rows * columns, 0.0F);
+  std::array<Strip, kDepth> panel;
+  for (int64_t block = 0; block < (inner + kDepth - 1) / kDepth * ((columns + kColumns - 1) / kColumns); ++block) {
+    const int64_t first = block / ((columns + kColumns - 1) / kColumns) * kDepth;
+    const int64_t column = block % ((columns + kColumns - 1) / kColumns) * kColumns;
+    const int64_t depth = std::min(kDepth, inner - first);
+    const int64_t width = std::min(kColumns, columns - column);
+    for (int64_t k = 0; k < depth; ++k) std::memcpy(&(panel[k] = Strip{}), right + (first + k) * columns + column, width * sizeof(float));
+    for (int64_t row = 0; row < rows; row += kRows) {
+      std::array<Strip, kRows> sums{};
+      for (int64_t k = 0; k < depth; ++k) {
+        for (int64_t r = 0; r < kRows; ++r) sums[r] += left[std::min(row + r, rows - 1) * inner + first + k] * panel[k];
+      }
+      for (int64_t r = 0; r < std::min(kRows, rows - row); ++r) {
+        for (int64_t c = 0; c < width; ++c) out[(row + r) * columns + column + c] += sums[r][c];
+      }
+    }
+  }
+}
+
+void matmul(const Tensor& left, const Tensor& right, float* out) {
+  const auto batch = [](const Shape& shape) {
+    Shape matrices(shape.begin(), shape.end() - std::min(shape.rank(), 2));
+    matrices.resize(matrices.size() + 2, 1);
+    return matrices;
+  };
+  const int64_t inner = left.shape().back().value();
+  const int64_t rows = left.shape().rank() == 1 ? 1 : left.shape()[left.shape().size() - 2].value();
+  const int64_t columns = right.shape().rank() == 1 ? 1 : right.shape().back().value();
+  const auto [lefts, rights] = matmul_lines(batch(left.shape()), batch(right.shape()));
+  for (size_t i = 0; i < lefts.starts.size(); ++i) {
+    multiply(floats_of(left).data() + lefts.starts[i] * rows * inner, floats_of(right).data() + rights.starts[i] * inner * columns,
+             out + i * rows * columns, rows, inner, columns);
+  }
+}
+
+void total(const float* from, const Lines& lines, double divisor, float* out) {
+  for (const int64_t start : lines.starts) {
+    double sum = 0;
+    for (const int64_t step : lines.steps) sum += from[start + step];
+    *out++ = static_cast<float>(sum / divisor);
+  }
+}
+
+void softmax(const Softmax& op, const float* from, const Lines& lines, float* out) {
+  std::vector<Number> line(lines.steps.size());
+  for (const int64_t start : lines.starts) {
+    for (size_t j = 0; j < line.size(); ++j) line[j].real = from[start + lines.steps[j]];
+    NativeArithmetic::softmax(op, DType::f64, line);
+    for (size_t j = 0; j < line.size(); ++j) out[start + lines.steps[j]] = static_cast<float>(line[j].real);
+  }
+}
+
+}  // namespace
+
+Result<Tensors> move_bits(const Op& op, const TensorOperands& operands, const Geometry& geometry) {
+  std::vector<int64_t> indices;
+  for (int64_t i = 0, count = is<Gather>(op) ? operands[1]->size() : 0; i < count; ++i) indices.push_back(operands[1]->at(i).whole);
+  AX_TRY(check_indices(indices, operands[0]->shape(), geometry.axis));
+  Tensors results;
+  for (const Type& type : geometry.results) {
+    Tensor& result = results.emplace_back(type.dtype, type.shape);
+    if (type.shape.has_no_elements()) continue;
+    if (is<Concat>(op)) {
+      join(operands, geometry.axis, result);
+    } else {
+      copy_by(movement_tables(op, operands[0]->shape(), geometry, results.size() - 1, indices), operands, is<Pad>(op) && operands.size() == 2, result);
+    }
+  }
+  return results;
+}
+
+std::optional<Tensor> run_on_floats(const Op& op, const TensorOperands& operands, const Geometry& geometry) {
+  const auto is_plain = [](const Tensor* operand) {
+    return operand->dtype() == DType::f32 && operand->size() > 0 && reinterpret_cast<uintptr_t>(operand->bytes().data()) % alignof(float) == 0;
+  };
+  const auto* reduce = std::get_if<Reduce>(&op);
+  const bool adds = reduce != nullptr && reduce->kind <= Reduce::Kind::mean && reduce->accumulator == DType::unknown;
+  const Type& type = geometry.results[0];
+  if ((!adds && !is<Pointwise, Softmax, MatMul>(op)) || type.dtype != DType::f32 || !std::ranges::all_of(operands, is_plain)) return std::nullopt;
+
+  Tensor result(type.dtype, type.shape);
+  auto* out = reinterpret_cast<float*>(result.mutable_data());
+  const Tensor& first = *operands[0];
+  if (const auto* pointwise = std::get_if<Pointwise>(&op)) {
+    map(*pointwise, operands, type.shape, out);
+  } else if (const auto* normalising = std::get_if<Softmax>(&op)) {
+    softmax(*normalising, floats_of(first).data(), lines_along(first.shape(), geometry.axis), out);
+  } else if (adds) {
+    const Lines lines = lines_along(first.shape(), geometry.reduced);
+    total(floats_of(first).data(), lines, reduce->kind == Reduce::Kind::mean ? static_cast<double>(lines.steps.size()) : 1, out);
+  } else {
+    matmul(first, *operands[1], out);
+  }
+  return result;
+}
+
+}  // namespace axcheck

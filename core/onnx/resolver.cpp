@@ -1,0 +1,294 @@
+#include "axcheck/onnx/resolver.h"
+
+#include "axcheck/ir/infer.h"
+#include "axcheck/ir/normalize.h"
+#include "axcheck/onnx/source.h"
+#include "axcheck/onnx/subgraphs.h"
+#include "axcheck/onnx/tensors.h"
+#include "axcheck/onnx/writer.h"
+
+namespace axcheck {
+namespace {
+
+constexpr size_t kMostNodes = 200'000;
+constexpr int64_t kMostElements = int64_t{1} << 24;
+constexpr int kDeepestNesting = 32;
+
+std::string input_of(const onnx::NodeProto& node, int slot) { return slot < node.input_size() ? node.input(slot) : ""; }
+
+Result<size_t> position_in(int64_t position, size_t size, size_t end) {
+  const int64_t place = position < 0 ? position + static_cast<int64_t>(size) : position;
+  if (place < 0 || place >= end) return invalid("the position is out of range");
+  return place;
+}
+
+}  // namespace
+
+auto Resolver::handlers() -> const std::map<std::string_view, Handler Resolver::*>& {
+  static const std::map<std::string_view, Handler Resolver::*> kHandlers{
+      {"SequenceEmpty", &Resolver::empty_sequence}, {"SequenceConstruct", &Resolver::construct}, {"SplitToSequence", &Resolver::split},
+      {"SequenceAt", &Resolver::at}, {"SequenceInsert", &Resolver::insert}, {"SequenceLength", &Resolver::length},
+      {"ConcatFromSequence", &Resolver::concat}, {"If", &Resolver::branch}, {"Loop", &Resolver::loop}, {"Dropout", &Resolver::dropout},
+      {"ConstantOfShape", &Resolver::filled}, {"Range", &Resolver::range}, {"ScatterND", &Resolver::scatter}};
+  return kHandlers;
+}
+
+bool Resolver::handles(std::string_view op_type) { return handlers().contains(op_type); }
+
+Status Resolver::read(const onnx::NodeProto& node) {
+  if (depth_ == 0) origin_ = node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name();
+  const bool standard = is_standard_domain(node.domain());
+  if (standard && node.op_type() == "Identity" && node.output_size() == 1 && sequences_.contains(input_of(node, 0))) return bind(node.output(0), node.input(0));
+  if (standard && handles(node.op_type())) {
+    const Result<Names> results = (this->*handlers().at(node.op_type()))(node);
+    if (results && std::ssize(*results) >= node.output_size()) {
+      for (const auto [name, value] : std::views::zip(node.output(), *results)) AX_TRY(bind(name, value));
+      return {};
+    }
+  }
+  for (const std::string& name : operand_names(node)) AX_TRY(materialise(name));
+  return importer_.read(node);
+}
+
+Status Resolver::materialise(const std::string& name) {
+  if (!sequences_.contains(name)) return importer_.known(name).type != nullptr ? Status() : invalid("'{}' is not defined", name);
+  if (!materialised_.insert(name).second) return {};
+  onnx::NodeProto& node = nodes_.emplace_back();
+  node.set_op_type(sequences_[name].empty() ? "SequenceEmpty" : "SequenceConstruct");
+  node.mutable_input()->Assign(sequences_[name].begin(), sequences_[name].end());
+  node.add_output(name);
+  return importer_.read(node);
+}
+
+Status Resolver::bind(const std::string& name, const std::string& value) {
+  if (name.empty()) return {};
+  if (sequences_.contains(value)) {
+    sequences_[name] = Names(sequences_[value]);
+    return {};
+  }
+  AX_TRY(materialise(value));
+  onnx::NodeProto& node = nodes_.emplace_back();
+  node.set_op_type("Identity");
+  node.set_name(origin_);
+  node.add_input(value);
+  node.add_output(name);
+  return importer_.read(node);
+}
+
+Result<std::string> Resolver::add(std::string_view type, const Names& inputs, std::optional<int64_t> axis) {
+  if (nodes_.size() > kMostNodes) return unmodelled("it unrolls too far");
+  for (const std::string& input : inputs) AX_TRY(materialise(input));
+  onnx::NodeProto& node = nodes_.emplace_back();
+  node.set_op_type(type);
+  node.set_name(origin_);
+  node.mutable_input()->Assign(inputs.begin(), inputs.end());
+  node.add_output(fresh_name());
+  if (axis) add_attribute(node, "axis", *axis);
+  AX_TRY(importer_.read(node));
+  return node.output(0);
+}
+
+std::string Resolver::constant(Tensor data) {
+  std::string name = fresh_name();
+  std::ignore = importer_.define_constant(name, std::move(data));  // only a name that is taken fails
+  return name;
+}
+
+std::string Resolver::integers(const Integers& values) { return constant(Tensor::copy_of({DType::i64, {std::ssize(values)}}, std::as_bytes(std::span(values)))); }
+
+std::string Resolver::sequence(Names elements) { return sequences_.emplace(fresh_name(), std::move(elements)).first->first; }
+
+Result<Tensor> Resolver::data(const std::string& name) const {
+  const ShapeValue* value = importer_.known(name).value;
+  if (value == nullptr || !value->data) return unmodelled("it is not constant");
+  return *value->data;
+}
+
+Result<int64_t> Resolver::integer(const std::string& name) const {
+  const Tensor value = AX_TRY(data(name));
+  if (value.size() != 1 || is_float(value.dtype())) return invalid("it is not one integer");
+  return value.at(0).whole;
+}
+
+Result<Shape> Resolver::static_shape(const std::string& name) const {
+  const Type* type = importer_.known(name).type;
+  if (type == nullptr || !type->is_modelled() || !type->shape.is_static() || type->shape.elements() > kMostElements) return unmodelled("its shape is not known");
+  return type->shape;
+}
+
+auto Resolver::elements(const std::string& name) const -> Result<Names> {
+  if (!sequences_.contains(name)) return unmodelled("its elements are not known");
+  return sequences_.at(name);
+}
+
+// Sequences
+
+auto Resolver::empty_sequence(const onnx::NodeProto& /*node*/) -> Result<Names> { return Names{sequence({})}; }
+
+auto Resolver::construct(const onnx::NodeProto& node) -> Result<Names> { return Names{sequence({node.input().begin(), node.input().end()})}; }
+
+auto Resolver::split(const onnx::NodeProto& node) -> Result<Names> {
+  const Type* type = importer_.known(input_of(node, 0)).type;
+  if (type == nullptr || !type->is_modelled()) return unmodelled("its shape is not known");
+  const Axis axis = AX_TRY(normalize_axis(int_attribute(node, "axis", 0), type->rank()));
+  if (!type->shape[axis].is_static()) return unmodelled("the axis is symbolic");
+  const int64_t extent = type->shape[axis].value();
+  const bool has_sizes = !input_of(node, 1).empty();
+  const Tensor sizes = has_sizes ? AX_TRY(data(node.input(1))) : Tensor::of(DType::i64, {}, std::array{Number::of_whole(1)});
+  const bool repeats = sizes.shape().empty();
+  Names parts;
+  int64_t start = 0;
+  while (repeats ? start < extent : std::ssize(parts) < sizes.size()) {
+    const int64_t size = sizes.at(repeats ? 0 : std::ssize(parts)).whole;
+    if (size < (repeats ? 1 : 0) || size > kMaxElements) return invalid("a size is out of range");
+    std::string part = AX_TRY(add("Slice", {node.input(0), integers({start}), integers({start + size}), integers({axis.index})}));
+    if (!has_sizes && int_attribute(node, "keepdims", 1) == 0) part = AX_TRY(add("Squeeze", {part, integers({axis.index})}));
+    parts.push_back(std::move(part));
+    start += size;
+  }
+  if (!repeats && start != extent) return invalid("the sizes do not add up");
+  return Names{sequence(std::move(parts))};
+}
+
+auto Resolver::at(const onnx::NodeProto& node) -> Result<Names> {
+  const Names items = AX_TRY(elements(input_of(node, 0)));
+  return Names{items[AX_TRY(position_in(AX_TRY(integer(input_of(node, 1))), items.size(), items.size()))]};
+}
+
+auto Resolver::insert(const onnx::NodeProto& node) -> Result<Names> {
+  Names items = AX_TRY(elements(input_of(node, 0)));
+  const int64_t position = input_of(node, 2).empty() ? std::ssize(items) : AX_TRY(integer(node.input(2)));
+  items.insert(items.begin() + static_cast<ptrdiff_t>(AX_TRY(position_in(position, items.size(), items.size() + 1))), input_of(node, 1));
+  return Names{sequence(std::move(items))};
+}
+
+auto Resolver::length(const onnx::NodeProto& node) -> Result<Names> {
+  return Names{constant(Tensor::of(DType::i64, {}, std::array{Number::of_whole(std::ssize(AX_TRY(elements(input_of(node, 0)))))}))};
+}
+
+auto Resolver::concat(const onnx::NodeProto& node) -> Result<Names> {
+  Names items = AX_TRY(elements(input_of(node, 0)));
+  const int64_t axis = int_attribute(node, "axis", 0);
+  for (std::string& item : items) {
+    if (int_attribute(node, "new_axis", 0) != 0) item = AX_TRY(add("Unsqueeze", {item, integers({axis})}));
+  }
+  return Names{AX_TRY(add("Concat", items, axis))};
+}
+
+// Control flow
+
+/// Reads a subgraph under fresh names.
+auto Resolver::call(const onnx::GraphProto& body, const Names& arguments) -> Result<Names> {
+  if (body.input_size() != arguments.size() || depth_ == kDeepestNesting || nodes_.size() > kMostNodes) return unmodelled("it cannot be unrolled");
+  std::unordered_map<std::string, std::string> local;
+  const auto renamed = [&](const std::string& name) { return local.contains(name) ? local[name] : name; };
+  for (const auto [input, argument] : std::views::zip(body.input(), arguments)) local[input.name()] = argument;
+  for (onnx::TensorProto initializer : body.initializer()) {
+    const std::string name = initializer.name();
+    local.try_emplace(name, constant(AX_TRY(take_tensor(initializer))));
+  }
+  for (const onnx::NodeProto& original : body.node()) {
+    onnx::NodeProto& node = nodes_.emplace_back(original);
+    node.set_name(origin_);
+    rename_captures(node, captures_of(node) | std::views::transform(renamed) | std::ranges::to<Names>());
+    for (std::string& input : *node.mutable_input()) input = renamed(input);
+    for (std::string& output : *node.mutable_output()) {
+      if (!output.empty()) output = local.insert_or_assign(output, fresh_name()).first->second;
+    }
+    ++depth_;
+    const Status status = read(node);
+    --depth_;
+    AX_TRY(status);
+  }
+  return body.output() | std::views::transform([&](const auto& output) { return renamed(output.name()); }) | std::ranges::to<Names>();
+}
+
+auto Resolver::branch(const onnx::NodeProto& node) -> Result<Names> {
+  const onnx::AttributeProto* taken = find_attribute(node, AX_TRY(integer(input_of(node, 0))) != 0 ? "then_branch" : "else_branch");
+  return taken != nullptr ? call(taken->g(), {}) : invalid("a branch is missing");
+}
+
+auto Resolver::loop(const onnx::NodeProto& node) -> Result<Names> {
+  const onnx::AttributeProto* body = find_attribute(node, "body");
+  if (body == nullptr || node.input_size() < 2 || body->g().output_size() < node.input_size() - 1) return invalid("its body does not suit it");
+  const auto scalar = [&](DType dtype, int64_t value) { return constant(Tensor::of(dtype, {}, std::array{Number::of_whole(value)})); };
+  const int64_t trips = node.input(0).empty() ? INT64_MAX : AX_TRY(integer(node.input(0)));
+  // The condition, and then the values that the loop carries
+  Names state(node.input().begin() + 1, node.input().end());
+  if (state[0].empty()) state[0] = scalar(DType::boolean, 1);
+  std::vector<Names> scans(body->g().output_size() - state.size());
+  for (int64_t trip = 0; trip < trips; ++trip) {
+    if (AX_TRY(integer(state[0])) == 0) {
+      if (node.input(1).empty()) return unmodelled("runtimes disagree on whether this condition counts");
+      break;
+    }
+    if (made_up_ > kMostNodes) return unmodelled("it unrolls too far");
+    state.insert(state.begin(), scalar(DType::i64, trip));
+    state = AX_TRY(call(body->g(), state));
+    for (Names& scan : scans | std::views::reverse) {
+      scan.push_back(AX_TRY(add("Unsqueeze", {state.back(), integers({0})})));
+      state.pop_back();
+    }
+  }
+  state.erase(state.begin());
+  for (const Names& scan : scans) state.push_back(AX_TRY(add("Concat", scan, 0)));
+  return state;
+}
+
+// Other ops
+
+auto Resolver::dropout(const onnx::NodeProto& node) -> Result<Names> {
+  if (!input_of(node, 2).empty() && AX_TRY(integer(node.input(2))) != 0) return unmodelled("it is training");
+  return Names{input_of(node, 0)};
+}
+
+auto Resolver::filled(const onnx::NodeProto& node) -> Result<Names> {
+  const onnx::AttributeProto* value = find_attribute(node, "value");
+  onnx::TensorProto proto = value != nullptr ? value->t() : onnx::TensorProto();
+  const Tensor fill = value != nullptr ? AX_TRY(take_tensor(proto)) : Tensor::of(DType::f32, {}, std::array{Number()});
+  if (!fill.type().is_modelled() || fill.size() != 1) return unmodelled("its value is not one number");
+  return Names{AX_TRY(add("Expand", {constant(fill.reshaped({})), input_of(node, 0)}))};
+}
+
+auto Resolver::range(const onnx::NodeProto& node) -> Result<Names> {
+  std::array<double, 3> bounds{};
+  for (int slot = 0; slot < 3; ++slot) {
+    const Tensor bound = AX_TRY(data(input_of(node, slot)));
+    bounds[slot] = bound.size() == 1 ? bound.at(0).real : NAN;
+    // Runtimes round a range of fractions differently.
+    if (bounds[slot] != std::trunc(bounds[slot]) || std::abs(bounds[slot]) > kMostElements) return unmodelled("it is not a range of integers");
+  }
+  const auto [start, limit, step] = bounds;
+  if (step == 0) return invalid("the step is 0");
+  Tensor values(AX_TRY(data(node.input(0))).dtype(), {static_cast<int64_t>(std::max(std::ceil((limit - start) / step), 0.0))});
+  for (int64_t i = 0; i < values.size(); ++i) values.set(i, Number::of_whole(static_cast<int64_t>(start + static_cast<double>(i) * step)));
+  return Names{constant(std::move(values))};
+}
+
+/// A gather from the data and the updates, laid end to end.
+auto Resolver::scatter(const onnx::NodeProto& node) -> Result<Names> {
+  const onnx::AttributeProto* reduction = find_attribute(node, "reduction");
+  const Shape shape = AX_TRY(static_shape(input_of(node, 0)));
+  const Tensor indices = AX_TRY(data(input_of(node, 1)));
+  const int64_t depth = indices.shape().empty() ? 0 : indices.shape().back().value();
+  if ((reduction != nullptr && reduction->s() != "none") || depth < 1 || depth > shape.rank()) return unmodelled("it combines elements");
+  const int64_t size = shape.elements().value();
+  const int64_t block = Shape(shape.begin() + depth, shape.end()).elements().value();
+  if (AX_TRY(static_shape(input_of(node, 2))).elements() != indices.size() / depth * block) return invalid("the updates do not suit the indices");
+
+  Integers sources = std::views::iota(int64_t{0}, size) | std::ranges::to<Integers>();
+  for (int64_t update = 0; update < indices.size() / depth; ++update) {
+    int64_t offset = 0;
+    for (int axis = 0; axis < depth; ++axis) {
+      const int64_t extent = shape[axis].value();
+      offset = offset * extent + static_cast<int64_t>(AX_TRY(position_in(indices.at(update * depth + axis).whole, extent, extent)));
+    }
+    if (block > 0 && sources[offset * block] >= size) return unmodelled("two updates go to one place");
+    std::ranges::iota(std::span(sources).subspan(offset * block, block), size + update * block);
+  }
+  const auto flat = [&](const std::string& name) { return add("Reshape", {name, integers({-1})}); };
+  const std::string both = AX_TRY(add("Concat", {AX_TRY(flat(node.input(0))), AX_TRY(flat(node.input(2)))}, 0));
+  return Names{AX_TRY(add("Gather", {both, constant(Tensor::copy_of({DType::i64, shape}, std::as_bytes(std::span(sources))))}))};
+}
+
+}  // namespace axcheck
