@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import sys
+import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import geometric_mean
@@ -69,8 +70,30 @@ def harness(arguments: argparse.Namespace) -> None:
     print(tabulate(rows, ["harness", "cases/s", "ops", "times the loop"], floatfmt=".1f"), end="\n\n", flush=True)
 
 
+def tools(arguments: argparse.Namespace) -> None:
+    """How much of a run against another tool is ours, and so could be saved."""
+    rows = []
+    for tool in ("onnxslim", "onnxscript", "onnxruntime", "onnxoptimizer"):
+        with tempfile.TemporaryDirectory() as out:
+            run = json_from(
+                arguments.bin / "axcheck",
+                "check",
+                "--json",
+                "--target",
+                tool,
+                "--jobs",
+                1,
+                "--time",
+                arguments.seconds,
+                "--out",
+                out,
+            )
+        rows.append([tool, run["cases"] / run["seconds"], 100 * (1 - run["target_seconds"] / run["seconds"])])
+    print(tabulate(rows, ["target", "cases/s", "% of the time in axcheck"], floatfmt=".1f"), end="\n\n", flush=True)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (kernels, layernorm, harness)}
+    parts = {part.__name__: part for part in (kernels, layernorm, harness, tools)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--bin", type=Path, required=True, help=argparse.SUPPRESS)

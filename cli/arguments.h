@@ -10,26 +10,26 @@ namespace axcheck::cli {
 /// The options that name a target and say what it may do.
 struct TargetArguments {
   std::string pass;
-std::string python;
-std::string command;
-std::string adapter;
-std::string ir = "onnx";
-std::optional<int> served_on;
-std::string backend;
+  std::string python;
+  std::string command;
+  std::string adapter;
+  std::string ir = "onnx";
+  std::optional<int> served_on;
+  std::string backend;
   std::vector<std::string> allow;
   double rtol = 0;
   double atol = 0;
   std::optional<double> timeout;
 
-bool operator==(const TargetArguments&) const = default;
+  bool operator==(const TargetArguments&) const = default;
 };
 
 /// The options that narrow what the generator makes.
 struct Limits {
-std::vector<std::string> ops;
-std::vector<std::string> types;
-std::string ranks;
-std::vector<int> opsets;
+  std::vector<std::string> ops;
+  std::vector<std::string> types;
+  std::string ranks;
+  std::vector<int> opsets;
 };
 
 /// Every command's arguments. Each command reads its own.
@@ -49,10 +49,10 @@ struct Arguments {
   uint64_t seed = 1;
   int jobs = 1;
   std::string shard = "1/1";
-Limits limits;
-std::string like;
-std::string known;
-std::string junit;
+  Limits limits;
+  std::string like;
+  std::string known;
+  std::string junit;
 };
 
 /// Runs a command, prints its result or its error, and returns the exit status.

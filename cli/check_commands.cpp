@@ -4,21 +4,19 @@
 
 #include "axcheck/campaign/check.h"
 #include "axcheck/campaign/folders.h"
+#include "axcheck/campaign/neighbourhoods.h"
+#include "axcheck/campaign/shell.h"
 #include "axcheck/io/files.h"
 #include "axcheck/ir/scanner.h"
 #include "commands.h"
-#include "progress.h"
-#include "targets.h"
-#include "reports.h"
 #include "junit.h"
 #include "narrowing.h"
-#include "axcheck/campaign/neighbourhoods.h"
-#include "axcheck/campaign/shell.h"
+#include "progress.h"
+#include "reports.h"
+#include "targets.h"
 
 namespace axcheck::cli {
 namespace {
-
-
 
 constexpr uint64_t kDefaultCases = 100'000;
 constexpr uint64_t kDefaultContainedCases = 3'000;
@@ -52,8 +50,11 @@ Status read_shard(const std::string& text, CheckOptions& options) {
 
 Result<CheckOptions> read_options(const Arguments& arguments, const Target& target) {
   const auto as_seconds = [](double count) { return Seconds(count); };
-  const uint64_t cases = arguments.seconds ? CheckOptions::kUnlimited : target.contained ? kDefaultContainedCases : kDefaultCases;
-  CheckOptions options{arguments.seed, arguments.cases.value_or(cases), arguments.seconds.transform(as_seconds), arguments.jobs};
+  const uint64_t cases = arguments.seconds  ? CheckOptions::kUnlimited
+                         : target.contained ? kDefaultContainedCases
+                                            : kDefaultCases;
+  CheckOptions options{arguments.seed, arguments.cases.value_or(cases), arguments.seconds.transform(as_seconds),
+                       arguments.jobs};
   options.timeout = arguments.target.timeout.transform(as_seconds);
   AX_TRY(read_shard(arguments.shard, options));
   if (arguments.like.empty()) return options;
@@ -70,7 +71,8 @@ std::vector<TestCase> test_cases(const CheckReport& report, const KnownFindings&
   std::vector<TestCase> cases;
   const std::optional<std::string> shortfall = report.shortfall();
   for (const auto& [name, tally] : report.targets) {
-    if (!std::ranges::contains(report.findings, name, &Finding::target)) cases.push_back({name, shortfall ? "error" : "", shortfall.value_or("")});
+    if (!std::ranges::contains(report.findings, name, &Finding::target))
+      cases.push_back({name, shortfall ? "error" : "", shortfall.value_or("")});
   }
   for (const Finding& finding : report.findings) cases.push_back(test_case(finding, "failure"));
   for (const Finding& finding : known.failing) cases.push_back(test_case(finding, "skipped"));
@@ -87,9 +89,11 @@ class Replayer {
     Finding finding = AX_TRY(load_finding(path));
     if (names_target(given_)) return std::pair(std::move(finding.before), AX_TRY(targets(given_)));
     const std::optional<TargetArguments> recorded = parse_target_arguments(finding.arguments);
-    if (!recorded || !names_target(*recorded)) return invalid("{}: it does not say how to run its target; name one", path.string());
+    if (!recorded || !names_target(*recorded))
+      return invalid("{}: it does not say how to run its target; name one", path.string());
     if (!recorded->command.empty()) {
-      return invalid("{}: a command from a file is not run unasked; to run it, add --command {}", path.string(), shell_word(recorded->command));
+      return invalid("{}: a command from a file is not run unasked; to run it, add --command {}", path.string(),
+                     shell_word(recorded->command));
     }
     return std::pair(std::move(finding.before), AX_TRY(within(path.string(), targets(*recorded))));
   }
@@ -97,7 +101,8 @@ class Replayer {
  private:
   Result<std::vector<Target>> targets(const TargetArguments& arguments) {
     const auto found = std::ranges::find(loaded_, arguments, &Loaded::first);
-    return found != loaded_.end() ? found->second : loaded_.emplace_back(arguments, AX_TRY(targets_for(arguments))).second;
+    return found != loaded_.end() ? found->second
+                                  : loaded_.emplace_back(arguments, AX_TRY(targets_for(arguments))).second;
   }
 
   using Loaded = std::pair<TargetArguments, std::vector<Target>>;
@@ -113,16 +118,21 @@ Result<Printed> check_command(const Arguments& arguments) {
   for (Target& target : targets) AX_TRY(apply_limits(arguments.limits, target.generator));
   CheckOptions options = AX_TRY(read_options(arguments, targets.front()));
   constexpr double kPatienceWithKnown = 10;
-  KnownFindings known = arguments.known.empty() ? KnownFindings()
-      : AX_TRY(KnownFindings::load(arguments.known, targets, Seconds(arguments.target.timeout.value_or(kPatienceWithKnown))));
+  KnownFindings known =
+      arguments.known.empty()
+          ? KnownFindings()
+          : AX_TRY(KnownFindings::load(arguments.known, targets,
+                                       Seconds(arguments.target.timeout.value_or(kPatienceWithKnown))));
   options.known = known.failing;
 
   options.progress = progress_bar();
   CheckReport report = check(targets, options);
   options.progress = nullptr;
   known.absorb(report.findings);
-  for (Finding& finding : report.findings) AX_TRY(save_finding(finding, *std::ranges::find(targets, finding.target, &Target::name), folder));
-  if (!arguments.junit.empty()) AX_TRY(write_file(arguments.junit, junit_xml(test_cases(report, known), report.time.count())));
+  for (Finding& finding : report.findings)
+    AX_TRY(save_finding(finding, *std::ranges::find(targets, finding.target, &Target::name), folder));
+  if (!arguments.junit.empty())
+    AX_TRY(write_file(arguments.junit, junit_xml(test_cases(report, known), report.time.count())));
   return summary(report, known, arguments);
 }
 
@@ -157,22 +167,24 @@ Result<Printed> replay_command(const Arguments& arguments) {
   if (paths.empty()) return invalid("{}: there are no findings or graphs there", arguments.paths.front());
   std::vector<Finding> findings;
   std::string doubts;
-std::vector<TestCase> cases;
-Replayer replayer(arguments.target);
-const auto start = std::chrono::steady_clock::now();
-for (const Path& path : paths) {
+  std::vector<TestCase> cases;
+  Replayer replayer(arguments.target);
+  const auto start = std::chrono::steady_clock::now();
+  for (const Path& path : paths) {
     const auto [graph, targets] = AX_TRY(replayer.load(path));
     for (const Target& target : targets) {
       const Judgement judgement = judge_isolated(target, graph, single_limit(arguments.target));
       if (judgement.failure) findings.emplace_back(finding_of(target, graph, judgement)).path = path;
       const std::string name = fmt::format("{} on {}", target.name, path.string());
-cases.push_back(judgement.failure ? test_case(findings.back(), "failure") : TestCase{name, judgement.doubt.empty() ? "" : "error", judgement.doubt});
-cases.back().name = name;
-if (judgement.verdict == Verdict::undecided) doubts += fmt::format("undecided: {}: {}\n", name, judgement.doubt);
+      cases.push_back(judgement.failure ? test_case(findings.back(), "failure")
+                                        : TestCase{name, judgement.doubt.empty() ? "" : "error", judgement.doubt});
+      cases.back().name = name;
+      if (judgement.verdict == Verdict::undecided) doubts += fmt::format("undecided: {}: {}\n", name, judgement.doubt);
     }
   }
-  if (!arguments.junit.empty()) AX_TRY(write_file(arguments.junit, junit_xml(cases, Seconds(std::chrono::steady_clock::now() - start).count())));
-Printed printed = listing(findings);
+  if (!arguments.junit.empty())
+    AX_TRY(write_file(arguments.junit, junit_xml(cases, Seconds(std::chrono::steady_clock::now() - start).count())));
+  Printed printed = listing(findings);
   if (findings.empty() && !doubts.empty()) printed.exit = Exit::undecided;
   printed.text +=
       fmt::format("{}{} in {}\n", doubts, counted(findings.size(), "finding"), counted(paths.size(), "saved graph"));

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "axcheck/campaign/compare.h"
 #include "axcheck/campaign/finding.h"
 #include "axcheck/cost/cost.h"
 #include "axcheck/io/files.h"
@@ -11,7 +12,6 @@
 #include "commands.h"
 #include "table.h"
 #include "targets.h"
-#include "axcheck/campaign/compare.h"
 
 namespace axcheck::cli {
 namespace {
@@ -62,7 +62,7 @@ Printed verdict_of(const Verification& verification, const Graph& after) {
                    {"method", format_as(verification.method)},
                    {"reason", verification.reason}}};
   printed.json["description"] = printed.text;
-if (exit == Exit::found) printed.json["node"] = verification.node ? json(name_of(after, *verification.node)) : json();
+  if (exit == Exit::found) printed.json["node"] = verification.node ? json(name_of(after, *verification.node)) : json();
   return printed;
 }
 

@@ -12,7 +12,9 @@ std::string junit_xml(const std::vector<TestCase>& cases, double seconds) {
       cases.size(), count("failure"), count("error"), count("skipped"), seconds);
   for (const TestCase& test : cases) {
     xml += fmt::format(R"(<testcase classname="axcheck" name="{}">)", xml_text(test.name));
-    if (!test.outcome.empty()) xml += fmt::format(R"(<{0} message="{1}">{2}</{0}>)", test.outcome, xml_text(test.message), xml_text(test.details));
+    if (!test.outcome.empty())
+      xml +=
+          fmt::format(R"(<{0} message="{1}">{2}</{0}>)", test.outcome, xml_text(test.message), xml_text(test.details));
     xml += "</testcase>\n";
   }
   return xml + "</testsuite>\n</testsuites>\n";

@@ -55,11 +55,17 @@ void add_dims(CLI::App& app, Arguments& arguments, const std::string& help) {
 
 void add_target(CLI::App& app, TargetArguments& target) {
   CLI::App& one = *app.add_option_group("Target")->require_option(0, 1);
-one.add_option("--pass", target.pass, "A built-in pass, `pipeline`, or a wrong one such as `fault:sum-to-mean`")->type_name("NAME");
-one.add_option("--python", target.python, "A function or a pass class, importable from here")->type_name("MODULE:NAME");
-one.add_option("--command", target.command, "A program that reads one ONNX file and writes another")->type_name("'TOOL {in} {out}'");
-one.add_option("--target", target.adapter, "onnxruntime[:LEVEL], onnxslim, onnxscript or onnxoptimizer[:PASS]")->type_name("NAME");
-app.add_option("--ir", target.ir, "What the Python pass takes and returns")->check(CLI::IsMember({"onnx"}))->capture_default_str();
+  one.add_option("--pass", target.pass, "A built-in pass, `pipeline`, or a wrong one such as `fault:sum-to-mean`")
+      ->type_name("NAME");
+  one.add_option("--python", target.python, "A function or a pass class, importable from here")
+      ->type_name("MODULE:NAME");
+  one.add_option("--command", target.command, "A program that reads one ONNX file and writes another")
+      ->type_name("'TOOL {in} {out}'");
+  one.add_option("--target", target.adapter, "onnxruntime[:LEVEL], onnxslim, onnxscript or onnxoptimizer[:PASS]")
+      ->type_name("NAME");
+  app.add_option("--ir", target.ir, "What the Python pass takes and returns")
+      ->check(CLI::IsMember({"onnx"}))
+      ->capture_default_str();
   add_backend(app, target);
   add_repeated(app, "--allow", "KIND", target.allow,
                "A kind of finding that the target is meant to have, such as more-movement");
@@ -69,7 +75,11 @@ app.add_option("--ir", target.ir, "What the Python pass takes and returns")->che
 
 void add_limits(CLI::App& app, Limits& limits) {
   const auto add_list = [&](const std::string& name, auto& list, const std::string& help) {
-    return app.add_option(name, list, help)->type_name("LIST")->delimiter(',')->allow_extra_args(false)->group("Graphs");
+    return app.add_option(name, list, help)
+        ->type_name("LIST")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->group("Graphs");
   };
   add_list("--ops", limits.ops, "Only these ops, such as Transpose,Relu; -Conv leaves one out");
   add_list("--types", limits.types, "Only these element types, such as f32,int64");
@@ -97,7 +107,9 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& check = command("check", "Check a target on generated graphs; with none, every built-in pass");
   add_target(check, arguments.target);
-  check.add_option("--cases", arguments.cases, "How many graphs, over all shards (default: 100000, or 3000 for a target in another process)")
+  check
+      .add_option("--cases", arguments.cases,
+                  "How many graphs, over all shards (default: 100000, or 3000 for a target in another process)")
       ->check(at_least(1, "a positive number"));
   add_duration(check, "--time", arguments.seconds, "How long to run, such as 60s or 8h");
   check.add_option("--seed", arguments.seed, "Case i depends only on this and on i")
@@ -108,11 +120,14 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->capture_default_str();
   check.add_option("--shard", arguments.shard, "Run the Kth of N equal parts of the cases")->type_name("K/N");
   add_findings_folder(check, arguments);
-add_limits(check, arguments.limits);
-check.add_option("--like", arguments.like, "Draw graphs from the neighbourhoods of this model")->type_name("MODEL")->group("Graphs");
-check.add_option("--known", arguments.known, "Accepted findings, so that only new ones fail the run")->type_name("DIR");
-add_junit(check, arguments);
-check.add_option("--served-on", arguments.target.served_on)->group("");  // for the Python package
+  add_limits(check, arguments.limits);
+  check.add_option("--like", arguments.like, "Draw graphs from the neighbourhoods of this model")
+      ->type_name("MODEL")
+      ->group("Graphs");
+  check.add_option("--known", arguments.known, "Accepted findings, so that only new ones fail the run")
+      ->type_name("DIR");
+  add_junit(check, arguments);
+  check.add_option("--served-on", arguments.target.served_on)->group("");  // for the Python package
 
   CLI::App& verify = command("verify", "Decide whether two graphs compute the same");
   add_graph(verify, "BEFORE");
@@ -141,7 +156,7 @@ check.add_option("--served-on", arguments.target.served_on)->group("");  // for 
   CLI::App& replay = command("replay", "Rerun saved findings or a corpus");
   replay.add_option("PATH", arguments.paths, "Findings, graphs, or folders of them")->required()->type_name("");
   add_target(replay, arguments.target);
-add_junit(replay, arguments);
+  add_junit(replay, arguments);
 
   CLI::App& run = command("run", "Execute a graph on the kernels");
   add_graph(run, "GRAPH");

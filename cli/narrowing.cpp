@@ -16,8 +16,11 @@ Result<std::vector<std::string_view>> read_ops(const std::vector<std::string>& w
   for (const std::string& word : words) {
     const std::string_view name = std::string_view(word).substr(word.starts_with('-') ? 1 : 0);
     // "Max" and "max" are different ops, so an exact match comes first.
-    auto matches = table | std::views::filter([&](const OpNames& op) { return name == op.own || name == op.onnx; }) | std::ranges::to<std::vector>();
-    if (matches.empty()) std::ranges::copy_if(table, std::back_inserter(matches), [&](const OpNames& op) { return boost::iequals(name, op.onnx); });
+    auto matches = table | std::views::filter([&](const OpNames& op) { return name == op.own || name == op.onnx; }) |
+                   std::ranges::to<std::vector>();
+    if (matches.empty())
+      std::ranges::copy_if(table, std::back_inserter(matches),
+                           [&](const OpNames& op) { return boost::iequals(name, op.onnx); });
     if (matches.empty()) return invalid("--ops: axcheck does not model '{}'", name);
     for (const OpNames& op : matches) {
       std::erase(names, op.own);
@@ -29,9 +32,13 @@ Result<std::vector<std::string_view>> read_ops(const std::vector<std::string>& w
 }
 
 Result<DType> read_type(const std::string& word) {
-  static const std::map<std::string, DType> kOtherNames{{"float", DType::f32}, {"float32", DType::f32}, {"float16", DType::f16}, {"bfloat16", DType::bf16}, {"float64", DType::f64}, {"double", DType::f64}};
+  static const std::map<std::string, DType> kOtherNames{{"float", DType::f32},   {"float32", DType::f32},
+                                                        {"float16", DType::f16}, {"bfloat16", DType::bf16},
+                                                        {"float64", DType::f64}, {"double", DType::f64}};
   const DType dtype = kOtherNames.contains(word) ? kOtherNames.at(word) : dtype_named(word).value_or(DType::unknown);
-  if (!is_modelled(dtype)) return invalid("--types: '{}' is not one of f32, f16, bf16, f64, int8, uint8, int16, uint16, int32, int64 and bool", word);
+  if (!is_modelled(dtype))
+    return invalid("--types: '{}' is not one of f32, f16, bf16, f64, int8, uint8, int16, uint16, int32, int64 and bool",
+                   word);
   return dtype;
 }
 
@@ -39,7 +46,8 @@ Status read_ranks(const std::string& text, GeneratorOptions& generator) {
   Scanner in(text);
   const int64_t least = in.integer().value_or(-1);
   const int64_t most = in.accept("-") ? in.integer().value_or(-1) : least;
-  if (least < 0 || most < least || most > kMaxRank || !in.at_end()) return invalid("--ranks takes a rank or a range from 0 to {}, such as 2-4, not '{}'", kMaxRank, text);
+  if (least < 0 || most < least || most > kMaxRank || !in.at_end())
+    return invalid("--ranks takes a rank or a range from 0 to {}, such as 2-4, not '{}'", kMaxRank, text);
   generator.least_rank = static_cast<int>(least);
   generator.most_rank = static_cast<int>(most);
   return {};
@@ -55,7 +63,8 @@ Status apply_limits(const Limits& limits, GeneratorOptions& generator) {
   if (!limits.types.empty()) generator.types.clear();
   for (const std::string& word : limits.types) generator.types.push_back(AX_TRY(read_type(word)));
   for (const int opset : limits.opsets) {
-    if (opset < kOldestOpset || opset > newest_opset()) return invalid("--opset takes {} to {}, not {}", kOldestOpset, newest_opset(), opset);
+    if (opset < kOldestOpset || opset > newest_opset())
+      return invalid("--opset takes {} to {}, not {}", kOldestOpset, newest_opset(), opset);
   }
   if (!limits.opsets.empty()) generator.opsets = limits.opsets;
   return limits.ranks.empty() ? Status() : read_ranks(limits.ranks, generator);

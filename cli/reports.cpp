@@ -33,7 +33,7 @@ json json_of(const Finding& finding) {
           {"target", finding.target},
           {"count", finding.count},
           {"message", finding.failure.message},
-{"description", describe(finding)}};
+          {"description", describe(finding)}};
 }
 
 Printed listing(std::span<const Finding> findings) {
@@ -53,14 +53,22 @@ Printed summary(const CheckReport& report, const KnownFindings& known, const Arg
   Printed printed = listing(report.findings);
   const Tally total = report.total();
   printed.json.update(json_of(total));
-  printed.json.update({{"seconds", report.time.count()}, {"seed", arguments.seed}, {"undecided", report.doubts}, {"unmodelled", report.unmodelled}, {"target_seconds", total.target_time.count()}, {"known", json::array()}, {"gone", known.gone}});
-const size_t findings_end = printed.text.size();
-for (const Finding& finding : known.failing) {
-printed.json["known"].push_back(json_of(finding));
-printed.text += fmt::format("known, on {}: {}\n", counted(finding.count, "case"), finding.path.string());
-}
-for (const std::filesystem::path& path : known.gone) printed.text += fmt::format("gone, and no longer fails: {}\n", path.string());
-for (const auto& [op, count] : report.unmodelled) printed.text += fmt::format("undecided on {}: {} is not modelled\n", counted(count, "case"), op);
+  printed.json.update({{"seconds", report.time.count()},
+                       {"seed", arguments.seed},
+                       {"undecided", report.doubts},
+                       {"unmodelled", report.unmodelled},
+                       {"target_seconds", total.target_time.count()},
+                       {"known", json::array()},
+                       {"gone", known.gone}});
+  const size_t findings_end = printed.text.size();
+  for (const Finding& finding : known.failing) {
+    printed.json["known"].push_back(json_of(finding));
+    printed.text += fmt::format("known, on {}: {}\n", counted(finding.count, "case"), finding.path.string());
+  }
+  for (const std::filesystem::path& path : known.gone)
+    printed.text += fmt::format("gone, and no longer fails: {}\n", path.string());
+  for (const auto& [op, count] : report.unmodelled)
+    printed.text += fmt::format("undecided on {}: {} is not modelled\n", counted(count, "case"), op);
   for (const auto& [reason, count] : report.doubts)
     printed.text += fmt::format("undecided on {}: {}\n", counted(count, "case"), reason);
 
@@ -70,9 +78,11 @@ for (const auto& [op, count] : report.unmodelled) printed.text += fmt::format("u
     printed.json["targets"][name] = json_of(tally);
   }
   if (report.targets.size() > 1) rows.push_back(row_of("all", total));
-  printed.text +=
-      fmt::format("{}{} in {} of {:.1f} ops on average, in {:.1f} s, with seed {}\n", printed.text.size() == findings_end ? "" : "\n", counted(report.findings.size(), arguments.known.empty() ? "finding" : "new finding"), counted(total.cases, "case"),
-                  printed.json["mean_nodes"].get<double>(), report.time.count(), arguments.seed);
+  printed.text += fmt::format("{}{} in {} of {:.1f} ops on average, in {:.1f} s, with seed {}\n",
+                              printed.text.size() == findings_end ? "" : "\n",
+                              counted(report.findings.size(), arguments.known.empty() ? "finding" : "new finding"),
+                              counted(total.cases, "case"), printed.json["mean_nodes"].get<double>(),
+                              report.time.count(), arguments.seed);
   if (const std::optional<std::string> shortfall = report.shortfall(); shortfall && report.findings.empty()) {
     printed.exit = Exit::undecided;
     printed.text += fmt::format("undecided: {}\n", *shortfall);

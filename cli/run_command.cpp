@@ -5,8 +5,8 @@
 #include "axcheck/execute/execute.h"
 #include "axcheck/io/files.h"
 #include "axcheck/io/npy.h"
-#include "commands.h"
 #include "axcheck/onnx/onnx.h"
+#include "commands.h"
 
 namespace axcheck::cli {
 namespace {
@@ -55,7 +55,7 @@ std::string preview(const Tensor& tensor) {
 
 Result<Printed> run_graph_command(const Arguments& arguments) {
   const Graph loaded = AX_TRY(load_graph(arguments.graph));
-const Graph graph = resolve_opaque_ops(loaded).value_or(loaded);
+  const Graph graph = resolve_opaque_ops(loaded).value_or(loaded);
   const bool to_file = extension_of(arguments.out) == ".npy";
   if (to_file && graph.outputs.size() > 1)
     return invalid("{}: it has {} outputs, so -o takes a folder", arguments.graph, graph.outputs.size());

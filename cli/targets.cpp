@@ -1,7 +1,7 @@
 #include "targets.h"
 
-#include "axcheck/faults/faults.h"
 #include "axcheck/external/external.h"
+#include "axcheck/faults/faults.h"
 
 namespace axcheck::cli {
 namespace {
@@ -12,9 +12,10 @@ ExternalSettings external_settings(const TargetArguments& arguments) {
 
 Result<Target> named_target(const std::string& name, const TargetArguments& arguments) {
   const Backend* backend = arguments.backend.empty() ? nullptr : AX_TRY(backend_for(arguments));
-  std::optional<Result<Target>> other = name.empty() ? external_target(external_settings(arguments)) : fault_target(name);
-if (!other) return builtin_target(name, backend);
-Target target = AX_TRY(std::move(*other));
+  std::optional<Result<Target>> other =
+      name.empty() ? external_target(external_settings(arguments)) : fault_target(name);
+  if (!other) return builtin_target(name, backend);
+  Target target = AX_TRY(std::move(*other));
   if (backend != nullptr) {
     target.backend = backend;
     target.arguments.insert(target.arguments.end(), {"--backend", backend->name});
@@ -35,7 +36,9 @@ Status apply_allowances(Target& target, const TargetArguments& arguments) {
 
 }  // namespace
 
-bool names_target(const TargetArguments& arguments) { return !arguments.pass.empty() || !external_settings(arguments).name().empty(); }
+bool names_target(const TargetArguments& arguments) {
+  return !arguments.pass.empty() || !external_settings(arguments).name().empty();
+}
 
 Result<const Backend*> backend_for(const TargetArguments& arguments) {
   return arguments.backend.empty() ? &generic_backend() : find_backend(arguments.backend);
@@ -46,7 +49,7 @@ Result<std::vector<Target>> targets_for(const TargetArguments& arguments) {
   for (const std::string& name : names_target(arguments) ? std::vector{arguments.pass} : builtin_target_names()) {
     targets.push_back(AX_TRY(named_target(name, arguments)));
     AX_TRY(apply_allowances(targets.back(), arguments));
-if (arguments.served_on) targets.back().arguments.clear();
+    if (arguments.served_on) targets.back().arguments.clear();
   }
   return targets;
 }

@@ -1,6 +1,10 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+# Only for its compile command, which lint needs.
+add_library(consumer OBJECT EXCLUDE_FROM_ALL consumer/pass_test.cpp)
+target_link_libraries(consumer PRIVATE axcheck_testing GTest::gtest rapidcheck)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp passes/*.cpp)
 add_executable(axcheck-properties ${sources})
 target_include_directories(axcheck-properties PRIVATE .)

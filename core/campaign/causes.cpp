@@ -89,7 +89,14 @@ bool are_alike(const Failure& a, const Failure& b) {
 }
 
 /// Whether the message names the line that crashed, or the op that was added.
-bool says_where(const Failure& failure) { return failure.kind == FindingKind::more_movement || (failure.kind == FindingKind::crash && failure.message.contains('\n')); }
+bool says_where(const Failure& failure) {
+  return failure.kind == FindingKind::more_movement ||
+         (failure.kind == FindingKind::crash && failure.message.contains('\n'));
+}
+
+bool has_op(const Graph& graph, const Node& like) {
+  return std::ranges::contains(graph.nodes, name_of(like.op), [](const Node& node) { return name_of(node.op); });
+}
 
 bool is_part_of(const Graph& part, const Graph& graph, Naming name) {
   return part.op_count() <= graph.op_count() && std::ranges::includes(pattern_of(graph, name), pattern_of(part, name));
@@ -103,19 +110,28 @@ bool has_cause_of(const Finding& known, const Finding& other) {
   const bool same_size = size == other.before.op_count();
   const bool same_words = known.failure.kind == other.failure.kind && gist_of(known.failure) == gist_of(other.failure);
   if (same_words && !gist_of(known.failure).empty() && size <= other.before.op_count()) {
-// The message is the same, so it is enough that the graph has the ops, in whatever order and spelling.
-const auto is_there = [&](const Node& node) {
-return is_source(node.op) || is_pointwise(node.op, "relu") || std::ranges::contains(other.before.nodes, name_of(node.op), [](const Node& each) { return name_of(each.op); });
-};
-if ((same_size && size == 1) || std::ranges::all_of(known.before.nodes, is_there)) return true;
-}
-if (size < 2) return (same_words || same_size) && is_part_of(known.before, other.before, op_name);
+    // The message is the same, so it is enough that the graph has the ops, in whatever order and spelling.
+    const auto is_there = [&](const Node& node) {
+      return is_source(node.op) || is_pointwise(node.op, "relu") || has_op(other.before, node);
+    };
+    if ((same_size && size == 1) || std::ranges::all_of(known.before.nodes, is_there)) return true;
+  }
+  // A fault in sharing shows in whichever op happens to share the constant.
+  if (known.before.has(Style::shared_lists) && other.before.has(Style::shared_lists) &&
+      size <= other.before.op_count()) {
+    const auto is_in_both = [&](const Node& node) { return !is_source(node.op) && has_op(other.before, node); };
+    if (std::ranges::any_of(known.before.nodes, is_in_both)) return true;
+  }
+  if (size < 2) return (same_words || same_size) && is_part_of(known.before, other.before, op_name);
   // A graph that is plainly invalid must not stand for one that silently computes something else.
-if (known.failure.kind == FindingKind::invalid_graph && other.failure.kind != known.failure.kind && !same_size && size < 3) return false;
-// Several ops in the same order point to one rule of the target, whichever spelling trips it.
+  if (known.failure.kind == FindingKind::invalid_graph && other.failure.kind != known.failure.kind && !same_size &&
+      size < 3)
+    return false;
+  // Several ops in the same order point to one rule of the target, whichever spelling trips it.
   const Naming as_spelled = [](const Graph&, const Node& node) { return name_of(node.op); };
   return std::ranges::any_of(std::array<Naming, 2>{op_name, as_spelled}, [&](Naming name) {
-    return same_size ? ops_of(known.before, name) == ops_of(other.before, name) : is_part_of(known.before, other.before, name);
+    return same_size ? ops_of(known.before, name) == ops_of(other.before, name)
+                     : is_part_of(known.before, other.before, name);
   });
 }
 
@@ -123,7 +139,8 @@ if (known.failure.kind == FindingKind::invalid_graph && other.failure.kind != kn
 
 bool may_explain(const Finding& known, const Failure& failure, const Graph& graph) {
   if (known.failure.kind != failure.kind || gist_of(known.failure) != gist_of(failure)) return false;
-  return says_where(failure) || failure.kind == FindingKind::invalid_graph || is_part_of(known.before, graph, family_of);
+  return says_where(failure) || failure.kind == FindingKind::invalid_graph ||
+         is_part_of(known.before, graph, family_of);
 }
 
 void add_by_cause(std::vector<Finding>& findings, Finding finding) {

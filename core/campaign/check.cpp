@@ -51,7 +51,7 @@ class Run {
  private:
   void start(size_t job, const std::optional<Ending>& predecessor) {
     children_[job] = std::make_unique<Child>([&](const Child::Send& send) {
-report_.findings.append_range(options_.known);
+      report_.findings.append_range(options_.known);
       Worker{targets_,        options_, run_[0], states_[job], tallies_.subspan(job * targets_.size(), targets_.size()),
              report_.findings}
           .work(send, predecessor);
@@ -76,7 +76,7 @@ report_.findings.append_range(options_.known);
   void take(std::string_view line) {
     if (line.starts_with(kDoubtLine)) ++report_.doubts[std::string(line.substr(1))];
     if (line.starts_with(kUnmodelledLine)) ++report_.unmodelled[std::string(line.substr(1))];
-if (line.starts_with(kFindingLine)) add_by_cause(report_.findings, decode_finding(line.substr(1)));
+    if (line.starts_with(kFindingLine)) add_by_cause(report_.findings, decode_finding(line.substr(1)));
   }
 
   void replace(size_t job) {
@@ -111,7 +111,7 @@ if (line.starts_with(kFindingLine)) add_by_cause(report_.findings, decode_findin
 
 void Tally::add(const Judgement& judgement, size_t op_count) {
   *this += {1,        judgement.fired ? 1U : 0U, judgement.failure ? 1U : 0U, {},
-            op_count, judgement.bytes_before,    judgement.bytes_after, judgement.time};
+            op_count, judgement.bytes_before,    judgement.bytes_after,       judgement.time};
   if (judgement.verdict) ++verdicts[static_cast<size_t>(*judgement.verdict)];
 }
 
@@ -123,7 +123,7 @@ Tally& Tally::operator+=(const Tally& other) {
   ops += other.ops;
   bytes_before += other.bytes_before;
   bytes_after += other.bytes_after;
-target_time += other.target_time;
+  target_time += other.target_time;
   return *this;
 }
 

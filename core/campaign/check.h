@@ -9,7 +9,7 @@ namespace axcheck {
 struct CheckOptions {
   uint64_t seed = 1;
   /// The run ends at whichever limit comes first. With no limit on cases, feedback steers the generator.
-static constexpr uint64_t kUnlimited = UINT64_MAX;
+  static constexpr uint64_t kUnlimited = UINT64_MAX;
   uint64_t cases = 10'000;
   std::optional<Seconds> time;
   int jobs = 1;
@@ -19,10 +19,10 @@ static constexpr uint64_t kUnlimited = UINT64_MAX;
   /// How long the target may take on one graph. By default, a multiple of its usual time.
   std::optional<Seconds> timeout;
   /// Small graphs to vary, in place of the generator's own.
-std::vector<Graph> like;
-/// Causes that need not be shrunk again.
-std::vector<Finding> known;
-/// Called several times a second with the fraction that is done and the cases so far. Returns false to stop the run.
+  std::vector<Graph> like;
+  /// Causes that need not be shrunk again.
+  std::vector<Finding> known;
+  /// Called several times a second with the fraction that is done and the cases so far. Returns false to stop the run.
   std::function<bool(double done, uint64_t cases)> progress;
 };
 
@@ -39,9 +39,9 @@ struct Tally {
   int64_t bytes_after = 0;
 
   /// What a contained target took itself, shrinking included.
-Seconds target_time{};
+  Seconds target_time{};
 
-uint64_t count(Verdict verdict) const { return verdicts[static_cast<size_t>(verdict)]; }
+  uint64_t count(Verdict verdict) const { return verdicts[static_cast<size_t>(verdict)]; }
   void add(const Judgement& judgement, size_t op_count);
   Tally& operator+=(const Tally& other);
 };
@@ -54,10 +54,10 @@ struct CheckReport {
   /// How many cases were undecided for each reason.
   std::map<std::string, uint64_t> doubts;
   /// How many were undecided because of each op that is not modelled.
-std::map<std::string, uint64_t> unmodelled;
-Seconds time{};
+  std::map<std::string, uint64_t> unmodelled;
+  Seconds time{};
 
-Tally total() const;
+  Tally total() const;
   /// Why a run without findings still shows too little, or nothing if it holds.
   std::optional<std::string> shortfall() const;
 };

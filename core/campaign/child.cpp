@@ -10,9 +10,9 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <fstream>
 #include <system_error>
 #include <utility>
-#include <fstream>
 
 namespace axcheck {
 namespace {
@@ -51,7 +51,7 @@ void limit_memory() {
   const rlimit no_core_files{};
   setrlimit(RLIMIT_CORE, &no_core_files);
   limit_memory();
-std::signal(SIGALRM, SIG_DFL);
+  std::signal(SIGALRM, SIG_DFL);
   std::signal(SIGINT, SIG_IGN);  // the parent decides what an interrupt ends
   dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
   work([&](std::string_view line) { send_line(descriptor, line); });

@@ -2,11 +2,11 @@
 
 #include <fmt/ranges.h>
 
+#include "axcheck/campaign/compare.h"
 #include "axcheck/campaign/shell.h"
 #include "axcheck/ir/quoting.h"
 #include "axcheck/ir/text.h"
 #include "axcheck/shrink/shrink.h"
-#include "axcheck/campaign/compare.h"
 
 namespace axcheck {
 namespace {
@@ -22,12 +22,14 @@ std::string indented(std::string_view text) {
 }  // namespace
 
 Finding finding_of(const Target& target, Graph before, Judgement judgement) {
-  return {target.name, target.arguments, std::move(*judgement.failure), std::move(before), std::move(judgement.after), 0, 0, 1, target.version};
+  return {
+      target.name, target.arguments, std::move(*judgement.failure), std::move(before), std::move(judgement.after), 0, 0,
+      1,           target.version};
 }
 
 std::string gist_of(const Failure& failure) {
   using enum FindingKind;
-if (failure.kind != crash && failure.kind != invalid_graph && failure.kind != more_movement) return {};
+  if (failure.kind != crash && failure.kind != invalid_graph && failure.kind != more_movement) return {};
   std::string gist;
   std::string word;
   char quote_mark = 0;
@@ -39,7 +41,7 @@ if (failure.kind != crash && failure.kind != invalid_graph && failure.kind != mo
     } else {
       if (!word.empty() && word.find_first_of("0123456789") == std::string::npos) gist += word + ' ';
       if (word.empty() && (c == '\'' || c == '"')) quote_mark = c;
-if (word.empty() && c == '(') quote_mark = ')';  // an op's type, or its operands
+      if (word.empty() && c == '(') quote_mark = ')';  // an op's type, or its operands
       word.clear();
     }
   }
@@ -50,26 +52,28 @@ Finding shrink_finding(const Target& target, const Graph& graph, const Judgement
                        const SafeJudge& judge_safely) {
   Judgement last = judgement;
   const bool admitted = is_admitted(target.generator, graph);
-const auto shrink_while = [&](const Graph& start, const auto& is_alike) {
+  const auto shrink_while = [&](const Graph& start, const auto& is_alike) {
     return shrink(start, [&](const Graph& candidate) {
       if (admitted && !is_admitted(target.generator, candidate)) return false;
-Judgement again = judge_safely(candidate);
+      Judgement again = judge_safely(candidate);
       if (!again.failure || !is_alike(*again.failure)) return false;
       last = std::move(again);
       return true;
     });
   };
   const Failure& first = *judgement.failure;
-  const Graph shrunk = shrink_while(graph, [&](const Failure& failure) {
-    return failure.kind == first.kind && gist_of(failure) == gist_of(first);
-  });
+  const Graph shrunk = shrink_while(
+      graph, [&](const Failure& failure) { return failure.kind == first.kind && gist_of(failure) == gist_of(first); });
   Finding finding = finding_of(target, shrunk, last);
 
   // A large graph may need some of its ops only to keep a wrong shape from showing, or to make it invalid.
   constexpr size_t kSmall = 4;
   const bool is_small = shrunk.op_count() <= kSmall;
-if (!is_miscompile(first.kind) || (is_small && (first.kind != FindingKind::invalid_graph || shrunk.op_count() == 1))) return finding;
-Graph smaller = shrink_while(shrunk, [&](const Failure& failure) { return is_miscompile(failure.kind) && !(is_small && failure.kind == first.kind); });
+  if (!is_miscompile(first.kind) || (is_small && (first.kind != FindingKind::invalid_graph || shrunk.op_count() == 1)))
+    return finding;
+  Graph smaller = shrink_while(shrunk, [&](const Failure& failure) {
+    return is_miscompile(failure.kind) && !(is_small && failure.kind == first.kind);
+  });
   return smaller.op_count() < shrunk.op_count() ? finding_of(target, std::move(smaller), std::move(last)) : finding;
 }
 
@@ -87,9 +91,11 @@ std::string describe(const Verification& verification, const Graph& after) {
 }
 
 std::string describe(const Finding& finding) {
-  std::string text = fmt::format("{} in {}{}\n", finding.failure.kind, finding.version.empty() ? finding.target : fmt::format("{} ({})", finding.target, finding.version),
+  std::string text =
+      fmt::format("{} in {}{}\n", finding.failure.kind,
+                  finding.version.empty() ? finding.target : fmt::format("{} ({})", finding.target, finding.version),
 
-                                 finding.count > 1 ? fmt::format(", on {} cases", finding.count) : "");
+                  finding.count > 1 ? fmt::format(", on {} cases", finding.count) : "");
   text += "  before:\n" + indented(to_text(finding.before, TextStyle::brief));
   if (finding.after) text += "  after:\n" + indented(to_text(*finding.after, TextStyle::brief));
   const Verification verification = finding.after ? compare(finding.before, *finding.after) : Verification();

@@ -19,8 +19,8 @@ struct Finding {
   uint64_t first_case = 0;
   uint64_t count = 1;
   /// The target's own, if it has one.
-std::string version;
-/// Where it is saved, or where it was read from.
+  std::string version;
+  /// Where it is saved, or where it was read from.
   std::filesystem::path path;
 };
 

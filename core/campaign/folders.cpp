@@ -1,5 +1,6 @@
 #include "axcheck/campaign/folders.h"
 
+#include "axcheck/campaign/compare.h"
 #include "axcheck/campaign/records.h"
 #include "axcheck/io/files.h"
 #include "axcheck/io/npy.h"
@@ -7,7 +8,6 @@
 #include "axcheck/ir/quoting.h"
 #include "axcheck/ir/text.h"
 #include "axcheck/onnx/onnx.h"
-#include "axcheck/campaign/compare.h"
 
 namespace axcheck {
 namespace {
@@ -43,7 +43,8 @@ Status save_finding(Finding& finding, const Target& target, const fs::path& dire
   add_graph(files, "before", finding.before);
   const std::string id =
       fmt::format("{:08x}", static_cast<uint32_t>(std::ranges::fold_left(files["before.axg"], uint64_t{0}, mix)));
-  finding.path = directory / fmt::format("{}-{}-{}", file_name_for(finding.target).substr(0, 60), finding.failure.kind, id);
+  finding.path =
+      directory / fmt::format("{}-{}-{}", file_name_for(finding.target).substr(0, 60), finding.failure.kind, id);
 
   std::vector<Panel> panels{{"before", &finding.before}};
   if (finding.after) {
@@ -59,10 +60,10 @@ Status save_finding(Finding& finding, const Target& target, const fs::path& dire
   files["picture.svg"] = draw_svg(panels);
   files["report.txt"] = describe(finding);
   if (target.test) {
-files[fmt::format("test_{}.py", id)] = target.test(finding);
-} else {
-files["test.cpp"] = cpp_test(finding, id);
-}
+    files[fmt::format("test_{}.py", id)] = target.test(finding);
+  } else {
+    files["test.cpp"] = cpp_test(finding, id);
+  }
   files[kRecord] = finding_record(finding);
   return write_folder(finding.path, files);
 }

@@ -6,8 +6,6 @@
 
 namespace axcheck {
 
-
-
 /// Everything that is checked of a target, on one graph.
 struct Judgement {
   /// Whether the target changed the graph.
@@ -15,18 +13,19 @@ struct Judgement {
   /// Of the changed graph, if that is valid.
   std::optional<Verdict> verdict;
   /// Why the verdict is `undecided`, and the op that is not modelled, if one is to blame.
-std::string doubt;
+  std::string doubt;
   /// The first thing that is wrong and that the target is not allowed.
   std::optional<Failure> failure;
   std::optional<Graph> after;
   int64_t bytes_before = 0;
   int64_t bytes_after = 0;
-std::string blocker;
-/// What a contained target took itself.
-Seconds time{};
+  std::string blocker;
+  /// What a contained target took itself.
+  Seconds time{};
 };
 
-/// Runs the target in this process, unless it is contained. If it takes longer than a `limit` above zero, SIGALRM ends the process.
+/// Runs the target in this process, unless it is contained. If it takes longer than a `limit` above zero, SIGALRM ends
+/// the process.
 Judgement judge(const Target& target, const Graph& graph, Seconds limit = {});
 
 /// Runs the target in another process, so that a crash or a hang is a failure like any other.

@@ -5,7 +5,8 @@
 
 namespace axcheck {
 
-Result<KnownFindings> KnownFindings::load(const std::filesystem::path& directory, std::span<const Target> targets, Seconds limit) {
+Result<KnownFindings> KnownFindings::load(const std::filesystem::path& directory, std::span<const Target> targets,
+                                          Seconds limit) {
   std::vector<Finding> saved;
   for (const std::filesystem::path& path : AX_TRY(saved_cases(directory))) {
     if (is_finding_folder(path)) saved.push_back(AX_TRY(load_finding(path)));

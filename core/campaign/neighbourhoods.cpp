@@ -26,8 +26,10 @@ Graph part_of(const Graph& graph, const std::set<NodeId>& members) {
   };
   for (const NodeId id : members) {
     const Node& node = graph.nodes[id];
-    const Result<Value> added = part.add(node.op, node.inputs | std::views::transform(operand) | std::ranges::to<Values>());
-    for (uint32_t result = 0; added && result < node.results.size(); ++result) moved[{id, result}] = {added->node, result};
+    const Result<Value> added =
+        part.add(node.op, node.inputs | std::views::transform(operand) | std::ranges::to<Values>());
+    for (uint32_t result = 0; added && result < node.results.size(); ++result)
+      moved[{id, result}] = {added->node, result};
   }
   for (const auto& [old_value, value] : moved) {
     const bool is_output = !read.contains(old_value) || std::ranges::contains(graph.outputs, old_value, &Output::value);
@@ -64,9 +66,11 @@ std::vector<Graph> neighbourhoods(const Graph& model, uint64_t seed) {
   std::vector<Graph> parts;
   std::set<std::string> seen;
   for (size_t tries = 0; tries < std::min(kMostTries, 8 * centres.size()); ++tries) {
-    std::vector<NodeId> members{centres[centres.size() > kMostTries ? random.below(centres.size()) : tries % centres.size()]};
+    std::vector<NodeId> members{
+        centres[centres.size() > kMostTries ? random.below(centres.size()) : tries % centres.size()]};
     for (uint64_t steps = 3 + random.below(12); steps > 0; --steps) {
-      const std::vector<NodeId>& near = neighbours[members[random.below(2) == 0 ? members.size() - 1 : random.below(members.size())]];
+      const std::vector<NodeId>& near =
+          neighbours[members[random.below(2) == 0 ? members.size() - 1 : random.below(members.size())]];
       const NodeId next = near.empty() ? members[0] : near[random.below(near.size())];
       if (!std::ranges::contains(members, next)) members.push_back(next);
     }
@@ -85,7 +89,9 @@ Graph rewritten_part(const Graph& before, const Graph& after) {
     const Node& node = before.nodes[id];
     if (is_source(node.op)) continue;
     NodeId twin = 0;
-    while (twin < matched.size() && (matched[twin] || after.nodes[twin].op != node.op || after.nodes[twin].results != node.results)) ++twin;
+    while (twin < matched.size() &&
+           (matched[twin] || after.nodes[twin].op != node.op || after.nodes[twin].results != node.results))
+      ++twin;
     if (twin < matched.size()) {
       matched[twin] = true;
     } else {

@@ -34,7 +34,7 @@ json fields_of(const Finding& finding) {
   json record = fields_of(finding.failure);
   record.update({{"version", kFindingVersion},
                  {"target", finding.target},
-{"target_version", finding.version},
+                 {"target_version", finding.version},
                  {"arguments", finding.arguments},
                  {"nodes", finding.before.op_count()},
                  {"seed", finding.seed},
@@ -46,15 +46,17 @@ json fields_of(const Finding& finding) {
 Result<Finding> finding_from(const json& record) {
   if (record.at("version") != kFindingVersion)
     return invalid("this axcheck reads findings of version {}, not {}", kFindingVersion, dump(record["version"]));
-  return Finding{record.at("target"), record.at("arguments"), AX_TRY(failure_from(record)), {}, {}, record.at("seed"),
-                 record.at("case"),   record.at("count"), record.value("target_version", "")};
+  return Finding{
+      record.at("target"), record.at("arguments"), AX_TRY(failure_from(record)),      {}, {}, record.at("seed"),
+      record.at("case"),   record.at("count"),     record.value("target_version", "")};
 }
 
 }  // namespace
 
 std::string encode(const Judgement& judgement) {
   json record{{"fired", judgement.fired},
-              {"doubt", judgement.doubt}, {"blocker", judgement.blocker},
+              {"doubt", judgement.doubt},
+              {"blocker", judgement.blocker},
               {"bytes", {judgement.bytes_before, judgement.bytes_after}}};
   if (judgement.verdict) record["verdict"] = *judgement.verdict;
   if (judgement.failure) {
@@ -66,8 +68,9 @@ std::string encode(const Judgement& judgement) {
 
 Judgement decode_judgement(std::string_view line) {
   const json record = json::parse(line);
-  Judgement judgement{record["fired"],   {}, record["doubt"], {}, graph_at(record, "after"), record["bytes"][0],
-                      record["bytes"][1], record["blocker"]};
+  Judgement judgement{
+      record["fired"],  {}, record["doubt"], {}, graph_at(record, "after"), record["bytes"][0], record["bytes"][1],
+      record["blocker"]};
   if (record.contains("verdict")) judgement.verdict = record["verdict"].get<Verdict>();
   if (record.contains("failure")) judgement.failure = failure_from(record["failure"]).value();
   return judgement;

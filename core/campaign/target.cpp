@@ -18,7 +18,7 @@ Target passes_target(std::string_view name, const std::vector<const Pass*>& pass
       std::string(name), [passes, &backend](Graph& graph) { return run_passes(graph, passes, backend); },
       !lowers || passes.size() == 1);
   target.backend = &backend;
-target.steered = false;
+  target.steered = false;
   target.arguments = {"--pass", target.name};
   if (lowers) target.allowed = {FindingKind::more_movement};
   if (passes.size() == 1) target.generator.motif = passes[0]->motif;

@@ -3,10 +3,10 @@
 #include <functional>
 #include <set>
 
+#include <chrono>
 #include "axcheck/generate/generate.h"
 #include "axcheck/passes/pass.h"
 #include "axcheck/verify/verify.h"
-#include <chrono>
 
 namespace axcheck {
 
@@ -44,10 +44,10 @@ struct Rewrite {
   /// Nothing if the graph came back unchanged, or did not come back.
   std::optional<Graph> after;
   std::optional<Failure> failure;
-/// Why it is not known what came back.
-std::string doubt;
-/// What the target itself took, if it runs in another process.
-Seconds time{};
+  /// Why it is not known what came back.
+  std::string doubt;
+  /// What the target itself took, if it runs in another process.
+  Seconds time{};
 };
 
 struct Finding;
@@ -63,14 +63,14 @@ struct Target {
   /// Kinds of failure that it is meant to have.
   std::set<FindingKind> allowed;
   Tolerance tolerance;
-/// Whether `rewrite` itself keeps to a limit above zero, and survives whatever the target does.
-bool contained = false;
-/// Whether runs that are limited only by time steer toward what made it fire.
-bool steered = true;
-/// Such as "onnxslim 0.1.90".
-std::string version;
-/// Writes a finding's stand-alone Python test. Without it, findings get a C++ one.
-std::function<std::string(const Finding&)> test;
+  /// Whether `rewrite` itself keeps to a limit above zero, and survives whatever the target does.
+  bool contained = false;
+  /// Whether runs that are limited only by time steer toward what made it fire.
+  bool steered = true;
+  /// Such as "onnxslim 0.1.90".
+  std::string version;
+  /// Writes a finding's stand-alone Python test. Without it, findings get a C++ one.
+  std::function<std::string(const Finding&)> test;
 };
 
 /// A function that returns the rewritten graph.

@@ -18,13 +18,18 @@ size_t target_for(uint64_t index, size_t count) { return (index + scramble(index
 class Session {
  public:
   Session(Worker& worker, const Child::Send& send)
-      : worker_(worker), options_(worker.options), state_(worker.state), send_(send), steering_(worker.targets.size()) {}
+      : worker_(worker),
+        options_(worker.options),
+        state_(worker.state),
+        send_(send),
+        steering_(worker.targets.size()) {}
 
   void work(std::optional<Ending> death) {
     while (death || next_case()) {
       index_ = state_.current * options_.shards + options_.shard;
       which_ = target_for(index_, worker_.targets.size());
-      const Graph graph = death && !state_.steered_case.empty() ? parse_graph(state_.steered_case).value() : make_case();
+      const Graph graph =
+          death && !state_.steered_case.empty() ? parse_graph(state_.steered_case).value() : make_case();
       const Judgement judgement = death ? inquest(graph, *std::exchange(death, {})) : judge_here(graph);
       worker_.tallies[which_].add(judgement, graph.op_count());
       if (!judgement.blocker.empty()) {
@@ -34,7 +39,8 @@ class Session {
       }
       if (judgement.failure) report(graph, judgement);
       // What fails already would only show the same cause again.
-      if (steers() && judgement.after && !judgement.failure && judgement.verdict != Verdict::undecided) steering_[which_].note(graph, *judgement.after);
+      if (steers() && judgement.after && !judgement.failure && judgement.verdict != Verdict::undecided)
+        steering_[which_].note(graph, *judgement.after);
       ++state_.current;
       state_.done.fetch_add(1, std::memory_order_relaxed);
     }
@@ -59,14 +65,16 @@ class Session {
   Graph make_case() {
     state_.steered_case.clear();
     Choices choices(mix(options_.seed, index_));
-    if (Choices own(mix(index_, options_.seed)); std::optional<Graph> steered = steers() ? steering_[which_].draw(own, target().generator) : std::nullopt) {
+    if (Choices own(mix(index_, options_.seed));
+        std::optional<Graph> steered = steers() ? steering_[which_].draw(own, target().generator) : std::nullopt) {
       const std::string text = target().contained ? "" : to_text(*steered);
       if (text.size() <= state_.steered_case.capacity()) {
         state_.steered_case = text;
         return std::move(*steered);
       }
     }
-    return options_.like.empty() ? generate(choices, target().generator) : vary(choices, choices.among(options_.like), target().generator);
+    return options_.like.empty() ? generate(choices, target().generator)
+                                 : vary(choices, choices.among(options_.like), target().generator);
   }
 
   Seconds limit() const {
@@ -76,7 +84,9 @@ class Session {
   }
 
   /// A busy machine can stall any process, so only a much longer wait shows a hang.
-  Seconds patient_limit() const { return options_.timeout.value_or((state_.has_timed || !target().contained ? 10 : 50) * limit()); }
+  Seconds patient_limit() const {
+    return options_.timeout.value_or((state_.has_timed || !target().contained ? 10 : 50) * limit());
+  }
 
   Judgement judge_here(const Graph& graph) {
     const Clock::time_point start = Clock::now();
@@ -84,7 +94,8 @@ class Session {
     Judgement judgement = judge(target(), graph, limit());
     state_.exposed = false;
     const bool hangs = judgement.failure && judgement.failure->kind == FindingKind::hang;
-    if (hangs && explanation(*judgement.failure, graph) == nullptr) judgement = judge_isolated(target(), graph, patient_limit());
+    if (hangs && explanation(*judgement.failure, graph) == nullptr)
+      judgement = judge_isolated(target(), graph, patient_limit());
     if (judgement.failure && judgement.failure->kind == FindingKind::hang) return judgement;
 
     const double taken = Seconds(Clock::now() - start).count();
@@ -133,17 +144,20 @@ class Session {
   void report(const Graph& graph, const Judgement& judgement) {
     constexpr uint64_t kCasesPerSecondLook = 3;
     const Finding* known = explanation(*judgement.failure, graph);
-    const bool affordable = state_.second_looks * kCasesPerSecondLook <= state_.done && judgement.failure->kind != FindingKind::hang;
+    const bool affordable =
+        state_.second_looks * kCasesPerSecondLook <= state_.done && judgement.failure->kind != FindingKind::hang;
     std::optional<Finding> finding;
     if (known == nullptr || affordable) {
-      finding = shrink_finding(target(), graph, judgement, [&](const Graph& candidate) { return judge_candidate(candidate, known != nullptr); });
+      finding = shrink_finding(target(), graph, judgement,
+                               [&](const Graph& candidate) { return judge_candidate(candidate, known != nullptr); });
     }
     if (known != nullptr && (!finding || worker_.run.stop)) {
       finding = *known;
       finding->count = 1;
       return send_(kFindingLine + encode(*finding));
     }
-    if (finding->failure.kind == FindingKind::hang && !judge_isolated(target(), finding->before, patient_limit()).failure) {
+    if (finding->failure.kind == FindingKind::hang &&
+        !judge_isolated(target(), finding->before, patient_limit()).failure) {
       finding = finding_of(target(), graph, judgement);
     }
     finding->seed = options_.seed;

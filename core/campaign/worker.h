@@ -2,9 +2,9 @@
 
 #include <atomic>
 
+#include <boost/static_string.hpp>
 #include "axcheck/campaign/check.h"
 #include "axcheck/campaign/child.h"
-#include <boost/static_string.hpp>
 
 namespace axcheck {
 
@@ -21,9 +21,9 @@ struct alignas(64) WorkerState {
   uint64_t second_looks = 0;
   /// A running median of the time for a case.
   double usual_seconds = 1e-3;
-bool has_timed = false;
-/// The case in hand as text, if it was steered and so cannot be made again.
-boost::static_string<size_t{1} << 15> steered_case;
+  bool has_timed = false;
+  /// The case in hand as text, if it was steered and so cannot be made again.
+  boost::static_string<size_t{1} << 15> steered_case;
 };
 
 /// What all workers share.

@@ -20,7 +20,9 @@ struct Copier {
   bool rows_are_whole;
 
   void copy(std::span<const Offsets> tables, int64_t offset) {
-    const auto joined = [&](int64_t entry) { return offset == kZeroFill || entry == kZeroFill ? kZeroFill : offset + entry; };
+    const auto joined = [&](int64_t entry) {
+      return offset == kZeroFill || entry == kZeroFill ? kZeroFill : offset + entry;
+    };
     const Offsets& table = tables[0];
     if (tables.size() > 1) {
       for (const int64_t entry : table) copy(tables.subspan(1), joined(entry));
@@ -42,10 +44,15 @@ void copy_by(Tables tables, const TensorOperands& operands, bool has_fill, Tenso
   const Offsets& row = tables.back();
   const bool whole = row[0] != kZeroFill && std::ranges::equal(row, std::views::iota(row[0], row[0] + std::ssize(row)));
   const auto run = [&]<size_t kWidth> {
-    Copier<kWidth>{operands[0]->bytes().data(), has_fill ? operands[1]->bytes().data() : kZero.data(), result.mutable_data(), whole}.copy({tables.data(), tables.size()}, 0);
+    Copier<kWidth>{operands[0]->bytes().data(), has_fill ? operands[1]->bytes().data() : kZero.data(),
+                   result.mutable_data(), whole}
+        .copy({tables.data(), tables.size()}, 0);
   };
   const int width = size_of(result.dtype());
-  width == 1 ? run.operator()<1>() : width == 2 ? run.operator()<2>() : width == 4 ? run.operator()<4>() : run.operator()<8>();
+  width == 1   ? run.operator()<1>()
+  : width == 2 ? run.operator()<2>()
+  : width == 4 ? run.operator()<4>()
+               : run.operator()<8>();
 }
 
 void join(const TensorOperands& operands, int axis, Tensor& result) {
@@ -74,7 +81,8 @@ PerAxis<Loop> loops_of(const TensorOperands& operands, const Shape& result) {
     if (loop.extent == 1) continue;
     for (size_t k = 0; k < operands.size(); ++k) {
       const Shape& shape = operands[k]->shape();
-      if (back <= shape.rank() && shape[shape.rank() - back] != 1) loop.strides[k] = std::exchange(sizes[k], sizes[k] * loop.extent);
+      if (back <= shape.rank() && shape[shape.rank() - back] != 1)
+        loop.strides[k] = std::exchange(sizes[k], sizes[k] * loop.extent);
     }
     const auto continues = [&](int64_t inner, int64_t outer) { return inner * loops.back().extent == outer; };
     if (!loops.empty() && std::ranges::equal(loops.back().strides, loop.strides, continues)) {
@@ -123,14 +131,16 @@ void map(const Pointwise& op, const TensorOperands& operands, const Shape& resul
   if (op.is("div")) return binary(std::divides());
   run([&](const Loop& loop, Pointers x, float* y) {
     for (int64_t i = 0; i < loop.extent; ++i) {
-      const std::array<double, 3> arguments{x[0][i * loop.strides[0]], x[1][i * loop.strides[1]], x[2][i * loop.strides[2]]};
+      const std::array<double, 3> arguments{x[0][i * loop.strides[0]], x[1][i * loop.strides[1]],
+                                            x[2][i * loop.strides[2]]};
       y[i] = static_cast<float>(op.function->real(arguments.data(), op.parameters));
     }
   });
 }
 
 /// Sums in blocks, in registers, over a panel of the right operand that stays in the cache.
-FOR_EACH_ISA void multiply(const float* left, const float* right, float* out, int64_t rows, int64_t inner, int64_t columns) {
+FOR_EACH_ISA void multiply(const float* left, const float* right, float* out, int64_t rows, int64_t inner,
+                           int64_t columns) {
   constexpr int64_t kRows = 4;
   constexpr int64_t kColumns = 32;
   constexpr int64_t kDepth = 128;
@@ -142,7 +152,8 @@ FOR_EACH_ISA void multiply(const float* left, const float* right, float* out, in
     const int64_t column = block % ((columns + kColumns - 1) / kColumns) * kColumns;
     const int64_t depth = std::min(kDepth, inner - first);
     const int64_t width = std::min(kColumns, columns - column);
-    for (int64_t k = 0; k < depth; ++k) std::memcpy(&(panel[k] = Strip{}), right + (first + k) * columns + column, width * sizeof(float));
+    for (int64_t k = 0; k < depth; ++k)
+      std::memcpy(&(panel[k] = Strip{}), right + (first + k) * columns + column, width * sizeof(float));
     for (int64_t row = 0; row < rows; row += kRows) {
       std::array<Strip, kRows> sums{};
       for (int64_t k = 0; k < depth; ++k) {
@@ -166,8 +177,9 @@ void matmul(const Tensor& left, const Tensor& right, float* out) {
   const int64_t columns = right.shape().rank() == 1 ? 1 : right.shape().back().value();
   const auto [lefts, rights] = matmul_lines(batch(left.shape()), batch(right.shape()));
   for (size_t i = 0; i < lefts.starts.size(); ++i) {
-    multiply(floats_of(left).data() + lefts.starts[i] * rows * inner, floats_of(right).data() + rights.starts[i] * inner * columns,
-             out + i * rows * columns, rows, inner, columns);
+    multiply(floats_of(left).data() + lefts.starts[i] * rows * inner,
+             floats_of(right).data() + rights.starts[i] * inner * columns, out + i * rows * columns, rows, inner,
+             columns);
   }
 }
 
@@ -192,7 +204,8 @@ void softmax(const Softmax& op, const float* from, const Lines& lines, float* ou
 
 Result<Tensors> move_bits(const Op& op, const TensorOperands& operands, const Geometry& geometry) {
   std::vector<int64_t> indices;
-  for (int64_t i = 0, count = is<Gather>(op) ? operands[1]->size() : 0; i < count; ++i) indices.push_back(operands[1]->at(i).whole);
+  for (int64_t i = 0, count = is<Gather>(op) ? operands[1]->size() : 0; i < count; ++i)
+    indices.push_back(operands[1]->at(i).whole);
   AX_TRY(check_indices(indices, operands[0]->shape(), geometry.axis));
   Tensors results;
   for (const Type& type : geometry.results) {
@@ -201,7 +214,8 @@ Result<Tensors> move_bits(const Op& op, const TensorOperands& operands, const Ge
     if (is<Concat>(op)) {
       join(operands, geometry.axis, result);
     } else {
-      copy_by(movement_tables(op, operands[0]->shape(), geometry, results.size() - 1, indices), operands, is<Pad>(op) && operands.size() == 2, result);
+      copy_by(movement_tables(op, operands[0]->shape(), geometry, results.size() - 1, indices), operands,
+              is<Pad>(op) && operands.size() == 2, result);
     }
   }
   return results;
@@ -209,12 +223,15 @@ Result<Tensors> move_bits(const Op& op, const TensorOperands& operands, const Ge
 
 std::optional<Tensor> run_on_floats(const Op& op, const TensorOperands& operands, const Geometry& geometry) {
   const auto is_plain = [](const Tensor* operand) {
-    return operand->dtype() == DType::f32 && operand->size() > 0 && reinterpret_cast<uintptr_t>(operand->bytes().data()) % alignof(float) == 0;
+    return operand->dtype() == DType::f32 && operand->size() > 0 &&
+           reinterpret_cast<uintptr_t>(operand->bytes().data()) % alignof(float) == 0;
   };
   const auto* reduce = std::get_if<Reduce>(&op);
   const bool adds = reduce != nullptr && reduce->kind <= Reduce::Kind::mean && reduce->accumulator == DType::unknown;
   const Type& type = geometry.results[0];
-  if ((!adds && !is<Pointwise, Softmax, MatMul>(op)) || type.dtype != DType::f32 || !std::ranges::all_of(operands, is_plain)) return std::nullopt;
+  if ((!adds && !is<Pointwise, Softmax, MatMul>(op)) || type.dtype != DType::f32 ||
+      !std::ranges::all_of(operands, is_plain))
+    return std::nullopt;
 
   Tensor result(type.dtype, type.shape);
   auto* out = reinterpret_cast<float*>(result.mutable_data());
@@ -225,7 +242,8 @@ std::optional<Tensor> run_on_floats(const Op& op, const TensorOperands& operands
     softmax(*normalising, floats_of(first).data(), lines_along(first.shape(), geometry.axis), out);
   } else if (adds) {
     const Lines lines = lines_along(first.shape(), geometry.reduced);
-    total(floats_of(first).data(), lines, reduce->kind == Reduce::Kind::mean ? static_cast<double>(lines.steps.size()) : 1, out);
+    total(floats_of(first).data(), lines,
+          reduce->kind == Reduce::Kind::mean ? static_cast<double>(lines.steps.size()) : 1, out);
   } else {
     matmul(first, *operands[1], out);
   }

@@ -12,6 +12,8 @@ Result<Tensors> move_bits(const Op& op, const TensorOperands& operands, const Ge
 /// A pointwise op, a sum, a mean, a softmax or a matmul on f32. Nothing for any other.
 std::optional<Tensor> run_on_floats(const Op& op, const TensorOperands& operands, const Geometry& geometry);
 
-inline std::span<const float> floats_of(const Tensor& tensor) { return {reinterpret_cast<const float*>(tensor.bytes().data()), tensor.bytes().size() / sizeof(float)}; }
+inline std::span<const float> floats_of(const Tensor& tensor) {
+  return {reinterpret_cast<const float*>(tensor.bytes().data()), tensor.bytes().size() / sizeof(float)};
+}
 
 }  // namespace axcheck

@@ -50,7 +50,7 @@ struct Budget {
   int64_t multiplications = int64_t{1} << 30;
 
   static Budget unlimited() { return {kMaxElements, INT64_MAX}; }
-Status spend_on(const Shape& shape);
+  Status spend_on(const Shape& shape);
   Status spend_on_matmul(const Shape& result, const Extent& inner);
 };
 

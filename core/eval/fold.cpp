@@ -1,14 +1,14 @@
 #include "axcheck/eval/fold.h"
 
-
+#include "axcheck/eval/dense.h"
 #include "axcheck/eval/native.h"
 #include "axcheck/ir/definitions.h"
-#include "axcheck/eval/dense.h"
 
 namespace axcheck {
 namespace {
 
-Result<Tensors> run_definition(const Composite& op, const TensorOperands& operands, const OperandTypes& types, Budget budget) {
+Result<Tensors> run_definition(const Composite& op, const TensorOperands& operands, const OperandTypes& types,
+                               Budget budget) {
   const Graph definition = AX_TRY(definition_of(op, types));
   std::vector<Tensor> values;
   values.reserve(definition.nodes.size());
@@ -16,7 +16,8 @@ Result<Tensors> run_definition(const Composite& op, const TensorOperands& operan
   for (const Node& node : definition.nodes | std::views::drop(operands.size())) {
     TensorOperands inputs;
     for (const Value input : node.inputs) inputs.push_back(&values[input.node]);
-    values.push_back(is<Constant>(node.op) ? *node.as<Constant>()->tensor : AX_TRY(run_op(node.op, inputs, definition.dialect, budget)).front());
+    values.push_back(is<Constant>(node.op) ? *node.as<Constant>()->tensor
+                                           : AX_TRY(run_op(node.op, inputs, definition.dialect, budget)).front());
   }
   return Tensors{values[definition.outputs[0].value.node]};
 }
@@ -32,16 +33,16 @@ bool is_foldable(const Graph& graph, const Node& node) {
 
 Result<Tensors> run_op(const Op& op, const TensorOperands& operands, Dialect dialect, Budget budget) {
   OperandTypes types;
-    for (const Tensor* operand : operands) types.push_back(&operand->type());
-if (const auto* composite = std::get_if<Composite>(&op)) return run_definition(*composite, operands, types, budget);
-Geometry geometry;
-AX_TRY(read_geometry(op, types, dialect, {}, geometry));
-if (is_view(op) || is_pointwise(op, "identity")) return Tensors{operands[0]->reshaped(geometry.results[0].shape)};
-Budget affordable = budget;
-for (const Type& type : geometry.results) AX_TRY(affordable.spend_on(type.shape));
-if (is<MatMul>(op)) AX_TRY(affordable.spend_on_matmul(geometry.results[0].shape, types[0]->shape.back()));
-if (is_movement(op)) return move_bits(op, operands, geometry);
-if (std::optional<Tensor> result = run_on_floats(op, operands, geometry)) return Tensors{std::move(*result)};
+  for (const Tensor* operand : operands) types.push_back(&operand->type());
+  if (const auto* composite = std::get_if<Composite>(&op)) return run_definition(*composite, operands, types, budget);
+  Geometry geometry;
+  AX_TRY(read_geometry(op, types, dialect, {}, geometry));
+  if (is_view(op) || is_pointwise(op, "identity")) return Tensors{operands[0]->reshaped(geometry.results[0].shape)};
+  Budget affordable = budget;
+  for (const Type& type : geometry.results) AX_TRY(affordable.spend_on(type.shape));
+  if (is<MatMul>(op)) AX_TRY(affordable.spend_on_matmul(geometry.results[0].shape, types[0]->shape.back()));
+  if (is_movement(op)) return move_bits(op, operands, geometry);
+  if (std::optional<Tensor> result = run_on_floats(op, operands, geometry)) return Tensors{std::move(*result)};
 
   NativeArithmetic arithmetic;
   Evaluator evaluator(arithmetic, dialect, {}, budget);

@@ -34,7 +34,7 @@ struct Reader {
   Status operator()(const Opaque& op) { return unmodelled("{} is not modelled", op.type); }
 
   Status operator()(const Composite& op) { return unmodelled("{} has not been expanded", op.function->name); }
-Status operator()(const Constant& op) {
+  Status operator()(const Constant& op) {
     out.results.push_back(op.tensor->type());
     return {};
   }

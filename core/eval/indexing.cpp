@@ -7,8 +7,6 @@
 namespace axcheck {
 namespace {
 
-
-
 Offsets progression(int64_t count, int64_t stride, int64_t first = 0) {
   Offsets offsets(count);
   for (int64_t i = 0; i < count; ++i) offsets[i] = first + i * stride;
@@ -105,7 +103,8 @@ Status check_indices(std::span<const int64_t> indices, const Shape& operand, int
   return {};
 }
 
-Tables movement_tables(const Op& op, const Shape& shape, const Geometry& geometry, size_t result, std::span<const int64_t> indices) {
+Tables movement_tables(const Op& op, const Shape& shape, const Geometry& geometry, size_t result,
+                       std::span<const int64_t> indices) {
   const Shape& target = geometry.results[result].shape;
   const int axis = geometry.axis;
   if (is<Expand>(op)) return broadcast_tables(shape, target);
@@ -136,7 +135,8 @@ Tables movement_tables(const Op& op, const Shape& shape, const Geometry& geometr
   return tables;
 }
 
-Result<Offsets> movement_sources(const Op& op, const OperandTypes& operands, const Geometry& geometry, size_t result, std::span<const int64_t> indices) {
+Result<Offsets> movement_sources(const Op& op, const OperandTypes& operands, const Geometry& geometry, size_t result,
+                                 std::span<const int64_t> indices) {
   const Shape& shape = operands[0]->shape;
   AX_TRY(check_indices(indices, shape, geometry.axis));
   if (geometry.results[result].shape.has_no_elements()) return {};

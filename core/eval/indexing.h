@@ -17,7 +17,8 @@ inline constexpr int64_t kZeroFill = -1;
 using Tables = SmallVector<Offsets, kMaxRank>;
 
 /// For a movement op other than a concat, whose result is not empty. Where a pad fills, the entry is kZeroFill.
-Tables movement_tables(const Op& op, const Shape& shape, const Geometry& geometry, size_t result, std::span<const int64_t> indices);
+Tables movement_tables(const Op& op, const Shape& shape, const Geometry& geometry, size_t result,
+                       std::span<const int64_t> indices);
 /// Fails if one of a gather's indices is out of range.
 Status check_indices(std::span<const int64_t> indices, const Shape& operand, int axis);
 

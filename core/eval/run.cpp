@@ -22,7 +22,8 @@ Result<std::vector<Tensor>> run_graph(const Graph& graph, const Feeds& feeds, co
       TensorOperands operands;
       for (const Value operand : node.inputs) operands.push_back(&values[operand.node][operand.result]);
       Result<Tensors> results = run_node(id, operands);
-      if (!results) return std::unexpected(within(fmt::format("node '{}'", name_of(graph, id)), std::move(results)).error());
+      if (!results)
+        return std::unexpected(within(fmt::format("node '{}'", name_of(graph, id)), std::move(results)).error());
       values[id] = std::move(*results);
       for (const Value operand : node.inputs) {
         if (last_reader[operand.node] == id) values[operand.node].clear();

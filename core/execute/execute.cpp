@@ -3,8 +3,8 @@
 #include <unordered_set>
 
 #include "axcheck/eval/fold.h"
-#include "axcheck/kernels/kernels.h"
 #include "axcheck/eval/run.h"
+#include "axcheck/kernels/kernels.h"
 
 namespace axcheck {
 namespace {
@@ -76,14 +76,17 @@ int64_t traffic_of(const Graph& graph, const Node& node, const TensorOperands& o
 
 Result<std::vector<Tensor>> execute(const Graph& symbolic, const Feeds& feeds, int64_t* bytes_moved) {
   if (const std::optional<NodeId> id = live_opaque_node(symbolic)) {
-    return unmodelled("node '{}': {} is not modelled, so it cannot be run", name_of(symbolic, *id), symbolic.nodes[*id].as<Opaque>()->type);
+    return unmodelled("node '{}': {} is not modelled, so it cannot be run", name_of(symbolic, *id),
+                      symbolic.nodes[*id].as<Opaque>()->type);
   }
   const Graph graph = AX_TRY(bind_symbols(symbolic, with_inner_symbols(symbolic, AX_TRY(sizes_from(symbolic, feeds)))));
   const std::vector<bool> constant = constant_nodes(graph);
   return run_graph(graph, feeds, [&](NodeId id, const TensorOperands& operands) {
     const Node& node = graph.nodes[id];
-    Result<Tensors> results = has_kernel(node) ? run_kernel(node, *operands[0], graph.dialect) : run_op(node.op, operands, graph.dialect, Budget::unlimited());
-    if (results && bytes_moved != nullptr && is_movement(node.op) && !constant[id]) *bytes_moved += traffic_of(graph, node, operands);
+    Result<Tensors> results = has_kernel(node) ? run_kernel(node, *operands[0], graph.dialect)
+                                               : run_op(node.op, operands, graph.dialect, Budget::unlimited());
+    if (results && bytes_moved != nullptr && is_movement(node.op) && !constant[id])
+      *bytes_moved += traffic_of(graph, node, operands);
     return results;
   });
 }

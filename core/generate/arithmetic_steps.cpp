@@ -86,9 +86,12 @@ bool clip(Builder& builder, Walk& walk) {
   if (dtype == DType::boolean) return false;
   static const Pointwise kClip = Pointwise::named("clip");
   // Mostly around zero, but two clips in a row may also have nothing in common.
-const double middle = builder.choices.pick({0.0, 0.0, 0.0, 2.0, lowest_of(dtype) < 0 || is_float(dtype) ? -2.0 : 4.0});
-const Value low = builder.choices.percent(20) ? builder.scalar(dtype, middle) : builder.constant(dtype, {}, middle - 2, middle);
-  return builder.advance(walk, kClip, {walk.value, low, builder.constant(dtype, {}, middle + 1, middle + builder.choices.pick({1, 6}))});
+  const double middle =
+      builder.choices.pick({0.0, 0.0, 0.0, 2.0, lowest_of(dtype) < 0 || is_float(dtype) ? -2.0 : 4.0});
+  const Value low =
+      builder.choices.percent(20) ? builder.scalar(dtype, middle) : builder.constant(dtype, {}, middle - 2, middle);
+  return builder.advance(
+      walk, kClip, {walk.value, low, builder.constant(dtype, {}, middle + 1, middle + builder.choices.pick({1, 6}))});
 }
 
 bool activation(Builder& builder, Walk& walk) {
@@ -100,7 +103,8 @@ bool with_constant(Builder& builder, Walk& walk) {
   Choices& choices = builder.choices;
   const DType dtype = builder.dtype(walk.value);
   if (dtype == DType::boolean) return false;
-  const Pointwise op = Pointwise::named(choices.pick({"add", "add", "add", "mul", "mul", "mul", "mul", "sub", "div", "div", "maximum", "minimum", "pow"}));
+  const Pointwise op = Pointwise::named(choices.pick(
+      {"add", "add", "add", "mul", "mul", "mul", "mul", "sub", "div", "div", "maximum", "minimum", "pow"}));
   const Shape data = builder.shape(walk.value);
   Shape shape(choices.percent(70) ? 0 : choices.between(1, std::min(data.rank() + 1, kMaxRank)), 1);
   if (!data.empty() && choices.percent(45)) {
@@ -119,8 +123,10 @@ bool with_constant(Builder& builder, Walk& walk) {
   Value constant;
   if (op.is("pow") || choices.percent(35)) {
     const double neutral = divides || op.is("mul") || op.is("pow") ? 1 : 0;
-    const double other = op.is("pow") ? choices.pick({2.0, 3.0}) : choices.pick({divides ? 4.0 : 0.0, 1.0, -1.0, 2.0, 10.0});
-    std::vector<Number> values(shape.elements().value(), Number::of_whole(static_cast<int64_t>(choices.percent(55) ? neutral : other)));
+    const double other =
+        op.is("pow") ? choices.pick({2.0, 3.0}) : choices.pick({divides ? 4.0 : 0.0, 1.0, -1.0, 2.0, 10.0});
+    std::vector<Number> values(shape.elements().value(),
+                               Number::of_whole(static_cast<int64_t>(choices.percent(55) ? neutral : other)));
     if (values.size() > 1 && choices.percent(25)) values.back() = Number::of_whole(3);
     constant = builder.constant(dtype, shape, values);
   } else {
@@ -135,7 +141,8 @@ Value matrix_operand(Builder& builder, DType dtype, Shape shape) {
   const bool swaps = shape.rank() > 1 && builder.choices.percent(35);
   if (swaps) std::swap(order.back(), order[order.size() - 2]);
   shape = Permutation(order).apply(shape);
-  const Value stored = shape.is_static() && builder.choices.percent(swaps ? 40 : 80) ? builder.constant(dtype, shape) : builder.input(dtype, shape);
+  const Value stored = shape.is_static() && builder.choices.percent(swaps ? 40 : 80) ? builder.constant(dtype, shape)
+                                                                                     : builder.input(dtype, shape);
   return swaps ? builder.add(builder.spell(Permutation(order)), {stored}).value_or(stored) : stored;
 }
 
@@ -254,7 +261,8 @@ bool matmul(Builder& builder, Walk& walk) {
     other.push_back(inner);
     other.insert(other.end() - (on_left ? 1 : 0), builder.draw_extent());
   }
-  const Value operand = builder.options.broad && choices.percent(75) ? matrix_operand(builder, dtype, other) : companion(builder, walk, dtype, other);
+  const Value operand = builder.options.broad && choices.percent(75) ? matrix_operand(builder, dtype, other)
+                                                                     : companion(builder, walk, dtype, other);
   return builder.advance(walk, MatMul{}, on_left ? Values{operand, walk.value} : Values{walk.value, operand});
 }
 

@@ -10,16 +10,24 @@ constexpr int64_t kMostInputElements = 256;
 
 }  // namespace
 
-Builder::Builder(Choices& source, const GeneratorOptions& settings, std::optional<Dialect> dialect, std::optional<int> opset) : choices(source), options(settings) {
+Builder::Builder(Choices& source, const GeneratorOptions& settings, std::optional<Dialect> dialect,
+                 std::optional<int> opset)
+    : choices(source), options(settings) {
   using enum DType;
   graph_.nodes.reserve(2 * options.ops + 16);
-  graph_.dialect = options.dialect ? *options.dialect : dialect ? *dialect : choices.pick({Dialect::onnx, Dialect::aten, Dialect::tflite});
-graph_.opset = opset.value_or(graph_.opset);
-if (!options.opsets.empty() && !std::ranges::contains(options.opsets, opset)) graph_.opset = choices.among(options.opsets);
-for (size_t style = 0; options.styles && style < kStyles.size(); ++style) graph_.styles[style] = choices.percent(style == static_cast<size_t>(Style::constant_nodes) ? 12 : 40);
-  usual_dtype_ = choices.percent(options.broad ? 25 : 35) ? choices.pick({f16, f16, bf16, i8, u8, i32, i32, i64, boolean}) : f32;
-  if (!options.types.empty() && !std::ranges::contains(options.types, usual_dtype_)) usual_dtype_ = choices.among(options.types);
-// Equal extents make a wrong permutation silent, and distinct ones make it loud.
+  graph_.dialect = options.dialect ? *options.dialect
+                   : dialect       ? *dialect
+                                   : choices.pick({Dialect::onnx, Dialect::aten, Dialect::tflite});
+  graph_.opset = opset.value_or(graph_.opset);
+  if (!options.opsets.empty() && !std::ranges::contains(options.opsets, opset))
+    graph_.opset = choices.among(options.opsets);
+  for (size_t style = 0; options.styles && style < kStyles.size(); ++style)
+    graph_.styles[style] = choices.percent(style == static_cast<size_t>(Style::constant_nodes) ? 12 : 40);
+  usual_dtype_ =
+      choices.percent(options.broad ? 25 : 35) ? choices.pick({f16, f16, bf16, i8, u8, i32, i32, i64, boolean}) : f32;
+  if (!options.types.empty() && !std::ranges::contains(options.types, usual_dtype_))
+    usual_dtype_ = choices.among(options.types);
+  // Equal extents make a wrong permutation silent, and distinct ones make it loud.
   equal_extent_ = choices.percent(40) ? choices.between(2, 3) : 0;
   unit_chance_ = choices.pick({0, 0, 15, 45});
   zero_chance_ = choices.percent(5) ? 20 : 0;
@@ -63,8 +71,8 @@ Shape Builder::draw_shape(int rank) {
 
 int Builder::draw_rank(int least) {
   least = std::max(least, options.least_rank);
-const int rank = choices.percent(12) ? choices.between(0, kMaxRank) : choices.pick({3, 4, 3, 4, 2, 3, 4, 5});
-return rank > options.most_rank ? choices.between(least, options.most_rank) : std::max(least, rank);
+  const int rank = choices.percent(12) ? choices.between(0, kMaxRank) : choices.pick({3, 4, 3, 4, 2, 3, 4, 5});
+  return rank > options.most_rank ? choices.between(least, options.most_rank) : std::max(least, rank);
 }
 
 Permute Builder::spell(const Permutation& order) {
@@ -123,7 +131,7 @@ std::optional<Value> Builder::add(Op op, Values inputs) {
     return elements;
   };
   const Node& node = graph_.nodes.back();
-if ((size(*added) > kMostElements && size(*added) > size(node.inputs[0])) || !is_admitted(options, graph_, node)) {
+  if ((size(*added) > kMostElements && size(*added) > size(node.inputs[0])) || !is_admitted(options, graph_, node)) {
     graph_.nodes.pop_back();
     return std::nullopt;
   }
@@ -169,7 +177,8 @@ Graph Builder::finish() && {
     for (uint32_t result = 0; !is_source(node.op) && result < node.results.size(); ++result) {
       const bool unread = (read[id] >> result & 1) == 0;
       const bool may_go_unused = read[id] != 0 || result + 1 < node.results.size();
-      if (std::ranges::contains(marked_, Value{id, result}) || (unread ? !may_go_unused || choices.percent(60) : extra_chance != 0 && choices.percent(extra_chance))) {
+      if (std::ranges::contains(marked_, Value{id, result}) ||
+          (unread ? !may_go_unused || choices.percent(60) : extra_chance != 0 && choices.percent(extra_chance))) {
         graph_.outputs.push_back({{id, result}});
       }
     }

@@ -17,7 +17,8 @@ class Builder {
   static constexpr int kKeySpacing = 64;
 
   /// The dialect and the opset are used if the settings allow them.
-Builder(Choices& source, const GeneratorOptions& settings, std::optional<Dialect> dialect = {}, std::optional<int> opset = {});
+  Builder(Choices& source, const GeneratorOptions& settings, std::optional<Dialect> dialect = {},
+          std::optional<int> opset = {});
 
   Choices& choices;
   const GeneratorOptions& options;
@@ -47,7 +48,7 @@ Builder(Choices& source, const GeneratorOptions& settings, std::optional<Dialect
   /// A constant with values that differ from each other, around `low` to `high`.
   Value constant(DType dtype, const Shape& shape, double low = -3, double high = 3);
   Value constant(Tensor data) { return graph_.add_constant(std::move(data)); }
-Value scalar(DType dtype, double value, int rank = 0);
+  Value scalar(DType dtype, double value, int rank = 0);
   /// A value that is in the graph already and satisfies `fits`, or nothing.
   template <class Fits>
   std::optional<Value> existing(Fits fits) {
@@ -69,14 +70,14 @@ Value scalar(DType dtype, double value, int rank = 0);
   Walk walk_from(Value value) const;
 
   void adopt_hints(const Binding& hints) { graph_.hints = hints; }
-void mark_output(Value value) { marked_.push_back(value); }
-/// Makes outputs of the values that nothing reads, and of a few that something does.
+  void mark_output(Value value) { marked_.push_back(value); }
+  /// Makes outputs of the values that nothing reads, and of a few that something does.
   Graph finish() &&;
 
  private:
   Graph graph_;
   Values marked_;
-int op_count_ = 0;
+  int op_count_ = 0;
   int input_count_ = 0;
   DType usual_dtype_;
   int equal_extent_;  // 0 if extents vary

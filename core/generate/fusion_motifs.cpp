@@ -20,7 +20,8 @@ void ensure_floats(StepMix& mix, Walk& walk, int rank) {
   const auto is_plain = [](const Extent& extent) { return extent.is_static() && extent > 0; };
   Shape shape = builder.shape(walk.value);
   const bool floats = is_float(builder.dtype(walk.value));
-  if (floats && shape.rank() == rank && std::ranges::all_of(shape | std::views::drop(1), is_plain) && shape[0] != 0) return;
+  if (floats && shape.rank() == rank && std::ranges::all_of(shape | std::views::drop(1), is_plain) && shape[0] != 0)
+    return;
   shape = builder.draw_shape(rank);
   for (int axis = 0; axis < rank; ++axis) {
     if (shape[axis] == 0 || (axis > 0 && !is_plain(shape[axis]))) shape[axis] = 2;
@@ -37,8 +38,9 @@ void epilogue(StepMix& mix, Walk& walk) {
   Builder& builder = mix.builder;
   for (int count = builder.choices.pick({1, 1, 1, 2, 2, 3}); count > 0; --count) {
     maybe_share(mix, walk);
-    builder.choices.pick({steps::batch_norm, steps::batch_norm, steps::with_constant, steps::with_constant, steps::with_constant,
-                          steps::with_constant, steps::activation, steps::permute})(builder, walk);
+    builder.choices.pick({steps::batch_norm, steps::batch_norm, steps::with_constant, steps::with_constant,
+                          steps::with_constant, steps::with_constant, steps::activation, steps::permute})(builder,
+                                                                                                          walk);
   }
 }
 
@@ -47,7 +49,8 @@ void pad_for_window(Builder& builder, Walk& walk) {
   Choices& choices = builder.choices;
   Pad op{{}, choices.percent(12) ? Pad::Mode::edge : Pad::Mode::constant};
   const int least = choices.percent(12) ? -1 : 0;
-  for (int axis = choices.percent(8) ? 1 : 2; axis < builder.rank(walk.value); ++axis) op.margins.push_back({axis, choices.between(least, 2), choices.between(0, 1)});
+  for (int axis = choices.percent(8) ? 1 : 2; axis < builder.rank(walk.value); ++axis)
+    op.margins.push_back({axis, choices.between(least, 2), choices.between(0, 1)});
   Values operands{walk.value};
   if (choices.percent(40)) operands.push_back(builder.scalar(builder.dtype(walk.value), choices.pick({0.0, 1.5})));
   builder.advance(walk, std::move(op), operands);
@@ -61,7 +64,8 @@ void conv_block(StepMix& mix, Walk& walk) {
   ensure_floats(mix, walk, choices.pick({4, 4, 4, 4, 3}));
   const bool pads = choices.percent(25);
   if (pads) pad_for_window(builder, walk);
-  if (!pads && choices.percent(15)) choices.pick({steps::with_constant, steps::batch_norm, steps::permute})(builder, walk);
+  if (!pads && choices.percent(15))
+    choices.pick({steps::with_constant, steps::batch_norm, steps::permute})(builder, walk);
   maybe_share(mix, walk);
   const Walk start = walk;
   if (!(choices.percent(pads ? 60 : 90) ? steps::conv : steps::pool)(builder, walk)) return;
@@ -100,9 +104,10 @@ void constant_chain(StepMix& mix, Walk& walk) {
 
 void repetition(StepMix& mix, Walk& walk) {
   Builder& builder = mix.builder;
-  steps::Step* step = builder.choices.pick({steps::slice, steps::slice, steps::pad, steps::concat, steps::reduce, steps::reshape, steps::reshape,
-                                            steps::unsqueeze, steps::cast, steps::clip, steps::unary, steps::with_constant, steps::gather,
-                                            steps::expand, steps::permute, steps::permute, steps::softmax, steps::squeeze});
+  steps::Step* step = builder.choices.pick({steps::slice, steps::slice, steps::pad, steps::concat, steps::reduce,
+                                            steps::reshape, steps::reshape, steps::unsqueeze, steps::cast, steps::clip,
+                                            steps::unary, steps::with_constant, steps::gather, steps::expand,
+                                            steps::permute, steps::permute, steps::softmax, steps::squeeze});
   if (step == steps::squeeze) steps::unsqueeze(builder, walk), steps::unsqueeze(builder, walk);
   if (!step(builder, walk)) return;
   maybe_share(mix, walk);
@@ -116,11 +121,35 @@ void repetition(StepMix& mix, Walk& walk) {
 void undoing(StepMix& mix, Walk& walk) {
   using namespace steps;
   Builder& builder = mix.builder;
-  const auto [first, second] = builder.choices.pick<std::pair<Step*, Step*>>(
-      {{concat, slice}, {concat, slice}, {concat, split}, {concat, gather}, {pad, slice}, {slice, pad}, {reshape, slice}, {unsqueeze, squeeze},
-       {unsqueeze, squeeze}, {squeeze, unsqueeze}, {reduce, squeeze}, {reduce, unsqueeze}, {expand, binary}, {expand, reduce}, {unsqueeze, reduce},
-       {with_constant, quantize}, {with_constant, quantize}, {with_constant, quantize}, {activation, quantize}, {quantize, permute}, {quantize, reshape}, {with_constant, reduce},
-       {with_constant, softmax}, {cast, permute}, {slice, squeeze}, {permute, squeeze}, {permute, gather}, {permute, pad}, {permute, softmax}});
+  const auto [first, second] = builder.choices.pick<std::pair<Step*, Step*>>({{concat, slice},
+                                                                              {concat, slice},
+                                                                              {concat, split},
+                                                                              {concat, gather},
+                                                                              {pad, slice},
+                                                                              {slice, pad},
+                                                                              {reshape, slice},
+                                                                              {unsqueeze, squeeze},
+                                                                              {unsqueeze, squeeze},
+                                                                              {squeeze, unsqueeze},
+                                                                              {reduce, squeeze},
+                                                                              {reduce, unsqueeze},
+                                                                              {expand, binary},
+                                                                              {expand, reduce},
+                                                                              {unsqueeze, reduce},
+                                                                              {with_constant, quantize},
+                                                                              {with_constant, quantize},
+                                                                              {with_constant, quantize},
+                                                                              {activation, quantize},
+                                                                              {quantize, permute},
+                                                                              {quantize, reshape},
+                                                                              {with_constant, reduce},
+                                                                              {with_constant, softmax},
+                                                                              {cast, permute},
+                                                                              {slice, squeeze},
+                                                                              {permute, squeeze},
+                                                                              {permute, gather},
+                                                                              {permute, pad},
+                                                                              {permute, softmax}});
   if (first == squeeze) unsqueeze(builder, walk);
   if (!first(builder, walk)) return;
   maybe_share(mix, walk);
@@ -132,13 +161,17 @@ void near_twins(StepMix& mix, Walk& walk) {
   Builder& builder = mix.builder;
   Walk twin = walk;
   // Ops that keep the shape are the ones whose merging goes unnoticed.
-if (!(builder.choices.percent(35) ? builder.choices.pick({steps::softmax, steps::unary, steps::clip, steps::permute})(builder, walk) : mix.step(walk, any))) return;
-const Node first = builder.producer(walk.value);
+  if (!(builder.choices.percent(35)
+            ? builder.choices.pick({steps::softmax, steps::unary, steps::clip, steps::permute})(builder, walk)
+            : mix.step(walk, any)))
+    return;
+  const Node first = builder.producer(walk.value);
   if (first.inputs.empty() || is<Opaque>(first.op)) return;
   Op op = builder.choices.percent(65) ? steps::altered(builder, first) : first.op;
   Values operands = first.inputs;
   if (builder.choices.percent(30)) std::ranges::reverse(operands);
-  if (builder.choices.percent(25) || !builder.advance(twin, std::move(op), operands)) steps::step_like(first.op)(builder, twin);
+  if (builder.choices.percent(25) || !builder.advance(twin, std::move(op), operands))
+    steps::step_like(first.op)(builder, twin);
 }
 
 /// The same op, with the same attributes and constants, on a tensor of another shape.
@@ -148,7 +181,8 @@ void reused_op(StepMix& mix, Walk& walk) {
   const Shape first_shape = builder.shape(walk.value);
   if (!first_shape.empty() && choices.percent(35)) {
     const Extent& kept = choices.percent(50) ? first_shape.front() : first_shape.back();
-    if (!kept.is_static() || !builder.advance(walk, Reshape{choices.percent(50) ? Shape{kept, -1} : Shape{-1, kept}})) return;
+    if (!kept.is_static() || !builder.advance(walk, Reshape{choices.percent(50) ? Shape{kept, -1} : Shape{-1, kept}}))
+      return;
   } else if (!mix.step(walk, any)) {
     return;
   }
@@ -175,18 +209,22 @@ void written_out(StepMix& mix, Walk& walk) {
   ensure_floats(mix, walk, choices.between(2, 4));
   const Value x = walk.value;
   const int rank = builder.rank(x);
-  const auto number = [&](double value) { return builder.scalar(builder.dtype(x), choices.percent(10) ? value * 1.5 : value); };
-  const auto along = [&, axis = builder.spell(choices.percent(60) ? rank - 1 : choices.below(rank), rank)](Reduce::Kind kind) {
-    builder.advance(walk, Reduce{kind, {axis}, true});
+  const auto number = [&](double value) {
+    return builder.scalar(builder.dtype(x), choices.percent(10) ? value * 1.5 : value);
   };
+  const auto along = [&, axis = builder.spell(choices.percent(60) ? rank - 1 : choices.below(rank), rank)](
+                         Reduce::Kind kind) { builder.advance(walk, Reduce{kind, {axis}, true}); };
   const auto then = [&](std::string_view function, std::optional<Value> other = {}) {
     if (choices.percent(25)) maybe_share(mix, walk);
     apply(builder, walk, function, other);
   };
-  const auto from = [&](std::string_view function, Value first) { builder.advance(walk, Pointwise::named(function), {first, walk.value}); };
+  const auto from = [&](std::string_view function, Value first) {
+    builder.advance(walk, Pointwise::named(function), {first, walk.value});
+  };
   switch (choices.below(6)) {
     case 0:
-      then("div", number(std::numbers::sqrt2)), then("erf"), then("add", number(1)), from("mul", x), then("mul", number(0.5));
+      then("div", number(std::numbers::sqrt2)), then("erf"), then("add", number(1)), from("mul", x),
+          then("mul", number(0.5));
       break;
     case 1:
       then("sigmoid"), from("mul", choices.percent(75) ? x : builder.input(builder.dtype(x), builder.shape(x)));
@@ -202,14 +240,14 @@ void written_out(StepMix& mix, Walk& walk) {
       along(Reduce::Kind::sum), from("div", powers);
       break;
     }
-    case 4:
-      steps::softmax(builder, walk), then("log");
-      break;
+    case 4: steps::softmax(builder, walk), then("log"); break;
     default: {
       if (choices.percent(70)) along(Reduce::Kind::mean), from("sub", x);
       const Value centred = walk.value;
-      then("pow", builder.scalar(builder.dtype(x), 2)), along(Reduce::Kind::mean), then("add", number(1e-3)), then("sqrt"), from("div", centred);
-      for (const char* function : {"mul", "add"}) then(function, builder.constant(builder.dtype(x), {builder.shape(x).back()}));
+      then("pow", builder.scalar(builder.dtype(x), 2)), along(Reduce::Kind::mean), then("add", number(1e-3)),
+          then("sqrt"), from("div", centred);
+      for (const char* function : {"mul", "add"})
+        then(function, builder.constant(builder.dtype(x), {builder.shape(x).back()}));
     }
   }
 }

@@ -18,7 +18,9 @@ bool has_valid_indices(const Graph& graph, const Node& node) {
   if (indices == nullptr) return true;
   const Shape& data = graph.shape(node.inputs[0]);
   const int64_t extent = data[valid_axis(node.as<Gather>()->axis, data.rank())].evaluate({}, 1);
-  return std::ranges::all_of(std::views::iota(int64_t{0}, indices->size()), [&](int64_t i) { return indices->at(i).whole >= -extent && indices->at(i).whole < extent; });
+  return std::ranges::all_of(std::views::iota(int64_t{0}, indices->size()), [&](int64_t i) {
+    return indices->at(i).whole >= -extent && indices->at(i).whole < extent;
+  });
 }
 
 /// Mostly the walk goes on. Sometimes it forks from an earlier value, or starts at a new input.
@@ -42,15 +44,24 @@ Walk next_start(Builder& builder, std::optional<Walk> last, int least_rank) {
 
 bool is_admitted(const GeneratorOptions& options, const Graph& graph, const Node& node) {
   if (is<Constant, Extents>(node.op)) return true;
-  const auto allows = [](const auto& list, const auto& item) { return list.empty() || std::ranges::contains(list, item); };
-  const auto fits = [&](const Type& type) { return allows(options.types, type.dtype) && type.rank() >= options.least_rank && type.rank() <= options.most_rank; };
-  if (!fits(node.type()) || (!options.op_names.empty() && !is<Input>(node.op) && !allows(options.op_names, name_of(node.op)))) return false;
-  return std::ranges::all_of(node.inputs, [&](Value input) { return graph.constant(input) != nullptr || fits(graph.type(input)); }) && has_valid_indices(graph, node) && (!options.admits || options.admits(graph, node));
+  const auto allows = [](const auto& list, const auto& item) {
+    return list.empty() || std::ranges::contains(list, item);
+  };
+  const auto fits = [&](const Type& type) {
+    return allows(options.types, type.dtype) && type.rank() >= options.least_rank && type.rank() <= options.most_rank;
+  };
+  if (!fits(node.type()) ||
+      (!options.op_names.empty() && !is<Input>(node.op) && !allows(options.op_names, name_of(node.op))))
+    return false;
+  return std::ranges::all_of(
+             node.inputs, [&](Value input) { return graph.constant(input) != nullptr || fits(graph.type(input)); }) &&
+         has_valid_indices(graph, node) && (!options.admits || options.admits(graph, node));
 }
 
 bool is_admitted(const GeneratorOptions& options, const Graph& graph) {
-  return (options.opsets.empty() || std::ranges::contains(options.opsets, graph.opset)) && graph.dialect == options.dialect.value_or(graph.dialect) &&
-    std::ranges::all_of(graph.nodes, [&](const Node& node) { return is_admitted(options, graph, node); });
+  return (options.opsets.empty() || std::ranges::contains(options.opsets, graph.opset)) &&
+         graph.dialect == options.dialect.value_or(graph.dialect) &&
+         std::ranges::all_of(graph.nodes, [&](const Node& node) { return is_admitted(options, graph, node); });
 }
 
 Graph generate(Choices& choices, const GeneratorOptions& options) {
@@ -62,10 +73,10 @@ Graph generate(Choices& choices, const GeneratorOptions& options) {
   const int wanted_at = choices.below(ops);
   std::optional<Walk> walk;
   for (int rounds = 0; (builder.op_count() < ops || wanted != nullptr) && rounds < 40 * ops; ++rounds) {
-    const Motif& motif =
-        wanted != nullptr && builder.op_count() >= wanted_at ? *std::exchange(wanted, nullptr) : draw_motif(choices, options.broad);
+    const Motif& motif = wanted != nullptr && builder.op_count() >= wanted_at ? *std::exchange(wanted, nullptr)
+                                                                              : draw_motif(choices, options.broad);
     walk = next_start(builder, walk, std::min(motif.rank, options.most_rank));
-if (builder.rank(walk->value) >= motif.rank) motif.build(mix, *walk);
+    if (builder.rank(walk->value) >= motif.rank) motif.build(mix, *walk);
   }
   return std::move(builder).finish();
 }

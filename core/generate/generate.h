@@ -18,18 +18,18 @@ struct GeneratorOptions {
   /// A motif that nearly every graph should hold. Empty for the ordinary mix.
   std::string_view motif;
   bool opaque_ops = true;
-/// Whether to go beyond layout, to the layers and the algebra that a whole compiler rewrites.
-bool broad = false;
-/// Whether to draw ONNX styles.
-bool styles = false;
+  /// Whether to go beyond layout, to the layers and the algebra that a whole compiler rewrites.
+  bool broad = false;
+  /// Whether to draw ONNX styles.
+  bool styles = false;
 
-// Limits. An empty list sets none. Types and ranks are those of the values that are not constants.
-std::vector<int> opsets;
-std::vector<std::string_view> op_names;
-std::vector<DType> types;
-int least_rank = 0;
-int most_rank = kMaxRank;
-std::function<bool(const Graph&, const Node&)> admits;
+  // Limits. An empty list sets none. Types and ranks are those of the values that are not constants.
+  std::vector<int> opsets;
+  std::vector<std::string_view> op_names;
+  std::vector<DType> types;
+  int least_rank = 0;
+  int most_rank = kMaxRank;
+  std::function<bool(const Graph&, const Node&)> admits;
 };
 
 /// Whether the options' limits allow a node, or a whole graph.

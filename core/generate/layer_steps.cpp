@@ -7,17 +7,21 @@ namespace {
 
 /// Mostly a new constant. Sometimes one that another layer has too, or an input.
 Value weights(Builder& builder, DType dtype, const Shape& shape, double low = -2, double high = 2) {
-  const auto fits = [&](const Node& node, const Type& type) { return is<Constant>(node.op) && type == Type{dtype, shape}; };
+  const auto fits = [&](const Node& node, const Type& type) {
+    return is<Constant>(node.op) && type == Type{dtype, shape};
+  };
   const bool any_will_do = low < 0;
-  if (const auto shared = any_will_do && builder.choices.percent(15) ? builder.existing(fits) : std::nullopt) return *shared;
-  return !shape.is_static() || (any_will_do && builder.choices.percent(6)) ? builder.input(dtype, shape) : builder.constant(dtype, shape, low, high);
+  if (const auto shared = any_will_do && builder.choices.percent(15) ? builder.existing(fits) : std::nullopt)
+    return *shared;
+  return !shape.is_static() || (any_will_do && builder.choices.percent(6)) ? builder.input(dtype, shape)
+                                                                           : builder.constant(dtype, shape, low, high);
 }
 
 /// Floats as [N, C, ...], with at least this rank and fixed extents beyond the batch.
 bool is_image(const Builder& builder, const Walk& walk, int least_rank) {
   const Shape shape = builder.shape(walk.value);
-  return is_float(builder.dtype(walk.value)) && shape.rank() >= least_rank && shape.rank() <= 5 && !shape.has_no_elements() &&
-         Shape(shape.begin() + 1, shape.end()).is_static();
+  return is_float(builder.dtype(walk.value)) && shape.rank() >= least_rank && shape.rank() <= 5 &&
+         !shape.has_no_elements() && Shape(shape.begin() + 1, shape.end()).is_static();
 }
 
 /// Draws how a window slides over the data, and returns its extents.
@@ -79,7 +83,8 @@ bool conv(Builder& builder, Walk& walk) {
 bool pool(Builder& builder, Walk& walk) {
   if (!is_image(builder, walk, 3)) return false;
   Choices& choices = builder.choices;
-  if (choices.percent(25)) return builder.advance(walk, Composite::named(choices.pick({"global_average_pool", "global_max_pool"})));
+  if (choices.percent(25))
+    return builder.advance(walk, Composite::named(choices.pick({"global_average_pool", "global_max_pool"})));
   const bool averages = choices.percent(50);
   Composite op = Composite::named(averages ? "average_pool" : "max_pool");
   draw_window(builder, builder.shape(walk.value), op, false);
@@ -109,7 +114,8 @@ bool gemm(Builder& builder, Walk& walk) {
   Values operands = on_right ? Values{other, walk.value} : Values{walk.value, other};
   const Shape result = on_right ? Shape{width, outer} : Shape{outer, width};
   if (choices.percent(70)) {
-    const Shape bias = choices.pick<Shape>({{result[1]}, {result[1]}, {result[1]}, {1, result[1]}, {result[0], 1}, result, {}});
+    const Shape bias =
+        choices.pick<Shape>({{result[1]}, {result[1]}, {result[1]}, {1, result[1]}, {result[0], 1}, result, {}});
     operands.push_back(weights(builder, dtype, bias));
   }
   return builder.advance(walk, std::move(op), operands);

@@ -12,20 +12,40 @@ struct WeightedStep {
 };
 
 constexpr WeightedStep kSteps[] = {
-    {steps::unary, 5, elementwise}, {steps::binary, 7, elementwise}, {steps::clip, 1, elementwise},
-    {steps::where, 1, elementwise}, {steps::cast, 1, elementwise},   {steps::quantize, 2, elementwise},
-    {steps::slice, 3, along_axes},  {steps::concat, 2, along_axes},  {steps::split, 2, along_axes},
-    {steps::pad, 2, along_axes},    {steps::gather, 1, along_axes},  {steps::expand, 1, along_axes},
-    {steps::reduce, 4, along_axes}, {steps::softmax, 2, along_axes}, {steps::unsqueeze, 3, view},
-    {steps::squeeze, 3, view},      {steps::reshape, 3, view},       {steps::permute, 5, other},
-    {steps::identity, 1, other},    {steps::matmul, 2, other},       {steps::opaque, 1, other},
-// Only in the broad mix
-{steps::with_constant, 4, elementwise}, {steps::conv, 1, other}, {steps::pool, 1, other}, {steps::gemm, 2, other},
-{steps::batch_norm, 1, other}, {steps::norm, 1, other}, {steps::rearrange, 1, other},
+    {steps::unary, 5, elementwise},
+    {steps::binary, 7, elementwise},
+    {steps::clip, 1, elementwise},
+    {steps::where, 1, elementwise},
+    {steps::cast, 1, elementwise},
+    {steps::quantize, 2, elementwise},
+    {steps::slice, 3, along_axes},
+    {steps::concat, 2, along_axes},
+    {steps::split, 2, along_axes},
+    {steps::pad, 2, along_axes},
+    {steps::gather, 1, along_axes},
+    {steps::expand, 1, along_axes},
+    {steps::reduce, 4, along_axes},
+    {steps::softmax, 2, along_axes},
+    {steps::unsqueeze, 3, view},
+    {steps::squeeze, 3, view},
+    {steps::reshape, 3, view},
+    {steps::permute, 5, other},
+    {steps::identity, 1, other},
+    {steps::matmul, 2, other},
+    {steps::opaque, 1, other},
+    // Only in the broad mix
+    {steps::with_constant, 4, elementwise},
+    {steps::conv, 1, other},
+    {steps::pool, 1, other},
+    {steps::gemm, 2, other},
+    {steps::batch_norm, 1, other},
+    {steps::norm, 1, other},
+    {steps::rearrange, 1, other},
 };
 
 std::span<const WeightedStep> steps_for(const GeneratorOptions& options) {
-  return {kSteps, options.broad ? std::end(kSteps) : std::ranges::find(kSteps, &steps::with_constant, &WeightedStep::step)};
+  return {kSteps,
+          options.broad ? std::end(kSteps) : std::ranges::find(kSteps, &steps::with_constant, &WeightedStep::step)};
 }
 
 void wander(StepMix& mix, Walk& walk) { mix.steps(walk, any, mix.builder.choices.between(1, 3)); }
@@ -218,14 +238,14 @@ constexpr Motif kMotifs[] = {
     {"sloppy-axes", 3, 0, sloppy_axes, Dialect::tflite},
     {"scaled-sum", 3, 1, [](StepMix& mix, Walk& walk) { scaled_sum(mix, walk, false); }},
     {"scaled-half-sum", 2, 1, [](StepMix& mix, Walk& walk) { scaled_sum(mix, walk, true); }},
-{"conv-block", 0, 0, fusions::conv_block, {}, 18},
-{"dense-block", 0, 0, fusions::dense_block, {}, 14},
-{"constant-chain", 0, 0, fusions::constant_chain, {}, 10},
-{"repetition", 0, 1, fusions::repetition, {}, 24},
-{"undoing", 0, 1, fusions::undoing, {}, 26},
-{"near-twins", 0, 1, fusions::near_twins, {}, 8},
-{"reused-op", 0, 1, fusions::reused_op, {}, 8},
-{"written-out", 0, 0, fusions::written_out, {}, 3},
+    {"conv-block", 0, 0, fusions::conv_block, {}, 18},
+    {"dense-block", 0, 0, fusions::dense_block, {}, 14},
+    {"constant-chain", 0, 0, fusions::constant_chain, {}, 10},
+    {"repetition", 0, 1, fusions::repetition, {}, 24},
+    {"undoing", 0, 1, fusions::undoing, {}, 26},
+    {"near-twins", 0, 1, fusions::near_twins, {}, 8},
+    {"reused-op", 0, 1, fusions::reused_op, {}, 8},
+    {"written-out", 0, 0, fusions::written_out, {}, 3},
 };
 
 }  // namespace
@@ -239,8 +259,8 @@ StepMix::StepMix(Builder& graph_builder) : builder(graph_builder) {
 bool StepMix::step(Walk& walk, Family families) {
   for (int tries = 0; tries < 24; ++tries) {
     // If the deck has nothing that fits, any step will do.
-    const WeightedStep& drawn =
-        tries < 12 && !deck_.empty() ? kSteps[builder.choices.among(deck_)] : builder.choices.among(steps_for(builder.options));
+    const WeightedStep& drawn = tries < 12 && !deck_.empty() ? kSteps[builder.choices.among(deck_)]
+                                                             : builder.choices.among(steps_for(builder.options));
     if ((drawn.family & families) != 0 && drawn.step(builder, walk)) return true;
   }
   return false;

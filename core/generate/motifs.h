@@ -38,8 +38,8 @@ struct Motif {
   void (*build)(StepMix& mix, Walk& walk);
   /// The dialect that it needs, if any.
   std::optional<Dialect> dialect;
-/// Its weight in the broad mix.
-int broad_weight = weight;
+  /// Its weight in the broad mix.
+  int broad_weight = weight;
 };
 
 namespace fusions {

@@ -7,12 +7,31 @@ namespace axcheck {
 namespace steps {
 
 Step* step_like(const Op& op) {
-  if (const auto* pointwise = std::get_if<Pointwise>(&op)) return std::array{unary, binary, clip}[pointwise->function->arity - 1];
-  constexpr std::pair<std::string_view, Step*> kSteps[] = {
-      {"permute", permute}, {"reshape", reshape}, {"squeeze", squeeze}, {"unsqueeze", unsqueeze}, {"expand", expand}, {"slice", slice},
-      {"concat", concat}, {"split", split}, {"pad", pad}, {"gather", gather}, {"cast", cast}, {"quantize", quantize}, {"dequantize", quantize},
-      {"softmax", softmax}, {"matmul", matmul}, {"conv", conv}, {"conv_transpose", conv}, {"gemm", gemm}, {"batch_norm", batch_norm},
-      {"max_pool", pool}, {"average_pool", pool}, {"layer_norm", norm}, {"instance_norm", norm}};
+  if (const auto* pointwise = std::get_if<Pointwise>(&op))
+    return std::array{unary, binary, clip}[pointwise->function->arity - 1];
+  constexpr std::pair<std::string_view, Step*> kSteps[] = {{"permute", permute},
+                                                           {"reshape", reshape},
+                                                           {"squeeze", squeeze},
+                                                           {"unsqueeze", unsqueeze},
+                                                           {"expand", expand},
+                                                           {"slice", slice},
+                                                           {"concat", concat},
+                                                           {"split", split},
+                                                           {"pad", pad},
+                                                           {"gather", gather},
+                                                           {"cast", cast},
+                                                           {"quantize", quantize},
+                                                           {"dequantize", quantize},
+                                                           {"softmax", softmax},
+                                                           {"matmul", matmul},
+                                                           {"conv", conv},
+                                                           {"conv_transpose", conv},
+                                                           {"gemm", gemm},
+                                                           {"batch_norm", batch_norm},
+                                                           {"max_pool", pool},
+                                                           {"average_pool", pool},
+                                                           {"layer_norm", norm},
+                                                           {"instance_norm", norm}};
   const auto* found = std::ranges::find(kSteps, name_of(op), &std::pair<std::string_view, Step*>::first);
   return found != std::end(kSteps) ? found->second : is<Reduce>(op) ? reduce : rearrange;
 }
@@ -44,7 +63,9 @@ Op altered(Builder& builder, const Node& node) {
              },
              op);
   if (is<Permute>(op) || rank == 0) return op;
-  for_each_axis(op, [&](int64_t& axis) { axis = choices.percent(50) ? builder.spell(choices.below(rank), rank) : axis < 0 ? axis + rank : axis - rank; });
+  for_each_axis(op, [&](int64_t& axis) {
+    axis = choices.percent(50) ? builder.spell(choices.below(rank), rank) : axis < 0 ? axis + rank : axis - rank;
+  });
   return op;
 }
 
@@ -58,7 +79,8 @@ bool has_loose_symbol(const Graph& graph) {
   bool loose = false;
   for (const Node& node : graph.nodes) {
     for (const Extent& extent : node.type().shape) {
-      extent.for_each_symbol([&](const std::string& symbol) { loose = loose || !std::ranges::contains(symbols, symbol); });
+      extent.for_each_symbol(
+          [&](const std::string& symbol) { loose = loose || !std::ranges::contains(symbols, symbol); });
     }
   }
   return loose;
@@ -68,14 +90,19 @@ bool has_loose_symbol(const Graph& graph) {
 class Variation {
  public:
   Variation(Builder& builder, const Graph& model)
-      : builder_(builder), choices_(builder.choices), mix_(builder), model_(model),
+      : builder_(builder),
+        choices_(builder.choices),
+        mix_(builder),
+        model_(model),
         chance_(std::min<int>(choices_.pick({50, 100, 200}) / (model.op_count() + 1), 50)) {
     builder.adopt_hints(model.hints);
     // One extent may change wherever it stands.
     const Shape& shape = choices_.among(model.nodes).type().shape;
     if (!shape.empty() && choices_.percent(50)) {
       old_extent_ = choices_.among(shape);
-      new_extent_ = choices_.percent(50) ? choices_.among(shape) : choices_.percent(25) ? builder.symbol() : builder.draw_extent();
+      new_extent_ = choices_.percent(50)   ? choices_.among(shape)
+                    : choices_.percent(25) ? builder.symbol()
+                                           : builder.draw_extent();
     }
   }
 
@@ -103,7 +130,8 @@ class Variation {
     if (shape.rank() < kMaxRank && choices_.percent(chance_ / 4)) shape.insert(shape.begin(), 1);
     if (constant == nullptr) return builder_.input(dtype, shape);
     // Integers may be indices, and floats may have to be positive.
-    if (!is_float(dtype) || !shape.is_static() || (shape == node.type().shape && !choices_.percent(chance_))) return builder_.constant(*constant->tensor);
+    if (!is_float(dtype) || !shape.is_static() || (shape == node.type().shape && !choices_.percent(chance_)))
+      return builder_.constant(*constant->tensor);
     return builder_.constant(dtype, shape, 0.125, 3);
   }
 
@@ -112,11 +140,12 @@ class Variation {
     for (Value& input : node.inputs) input = moved(input);
     if (auto* reshape = std::get_if<Reshape>(&node.op)) reshape->target = resized(reshape->target);
     if (auto* expand = std::get_if<Expand>(&node.op)) expand->target = resized(expand->target);
-Walk walk = builder_.walk_from(node.inputs[0]);
+    Walk walk = builder_.walk_from(node.inputs[0]);
     const int change = choices_.percent(chance_) ? choices_.below(7) : -1;
     if (change == 0 || change == 1) node.op = steps::altered(builder_, node);
     if (change == 2) std::ranges::reverse(node.inputs);
-    if (change == 3 || is<Opaque>(node.op) || !builder_.advance(walk, node.op, node.inputs)) steps::step_like(node.op)(builder_, walk);
+    if (change == 3 || is<Opaque>(node.op) || !builder_.advance(walk, node.op, node.inputs))
+      steps::step_like(node.op)(builder_, walk);
     if (change == 4) builder_.mark_output(walk.value);
     if (Walk fork = walk; change == 5) mix_.step(fork, StepMix::any);
     if (change == 6) mix_.step(walk, StepMix::carried);
@@ -139,8 +168,8 @@ Graph vary(Choices& choices, const Graph& model, const GeneratorOptions& options
   Builder builder(choices, options, model.dialect, model.opset);
   Variation(builder, model).build();
   if (builder.op_count() == 0) return generate(choices, options);  // the options admit none of it
-Graph graph = std::move(builder).finish();
-return has_loose_symbol(graph) ? generate(choices, options) : graph;
+  Graph graph = std::move(builder).finish();
+  return has_loose_symbol(graph) ? generate(choices, options) : graph;
 }
 
 }  // namespace axcheck

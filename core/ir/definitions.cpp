@@ -7,7 +7,8 @@ namespace axcheck {
 Result<Value> define(const Composite& op, const Values& operands, Graph& graph) {
   const CompositeFunction& function = *op.function;
   if (std::ssize(operands) < function.least_operands || std::ssize(operands) > function.most_operands) {
-    return invalid("has {} operands, where it takes {} to {}", operands.size(), function.least_operands, function.most_operands);
+    return invalid("has {} operands, where it takes {} to {}", operands.size(), function.least_operands,
+                   function.most_operands);
   }
   try {
     Definition definition(op, operands, graph);
@@ -30,7 +31,9 @@ std::optional<Expansion> expand_composites(const Graph& graph) {
   if (std::ranges::none_of(graph.nodes, [](const Node& node) { return is<Composite>(node.op); })) return std::nullopt;
   Expansion expansion{graph.without_nodes()};
   std::vector<Value> moved;
-  const auto renumber = [&](Value& value) { value = {moved[value.node].node, moved[value.node].result + value.result}; };
+  const auto renumber = [&](Value& value) {
+    value = {moved[value.node].node, moved[value.node].result + value.result};
+  };
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     Node node = graph.nodes[id];
     std::ranges::for_each(node.inputs, renumber);

@@ -99,7 +99,7 @@ std::vector<std::string> input_symbols(const Graph& graph) {
 
 Result<Graph> bind_symbols(const Graph& graph, const Binding& binding) {
   Graph bound = graph.without_nodes();
-bound.hints = {};
+  bound.hints = {};
   for (const auto& [symbol, hint] : graph.hints) {
     if (binding.find(symbol) == nullptr) bound.hints.set(symbol, hint);
   }

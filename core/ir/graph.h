@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include <bitset>
 #include "axcheck/ir/dialect.h"
 #include "axcheck/ir/ops.h"
 #include "axcheck/ir/result.h"
-#include <bitset>
 
 namespace axcheck {
 

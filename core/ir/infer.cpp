@@ -1,7 +1,7 @@
 #include "axcheck/ir/infer.h"
 
-#include "axcheck/ir/normalize.h"
 #include "axcheck/ir/definitions.h"
+#include "axcheck/ir/normalize.h"
 
 namespace axcheck {
 namespace {

@@ -5,7 +5,8 @@
 namespace axcheck {
 
 Composite Composite::of(const CompositeFunction& function) {
-  return {&function, function.parameters | std::views::transform(&CompositeFunction::Parameter::standard) | std::ranges::to<std::vector>()};
+  return {&function, function.parameters | std::views::transform(&CompositeFunction::Parameter::standard) |
+                         std::ranges::to<std::vector>()};
 }
 
 size_t Composite::index_of(std::string_view name) const {
@@ -32,7 +33,7 @@ std::optional<Op> op_named(std::string_view name) {
     return Reduce{static_cast<Reduce::Kind>(kind - Reduce::kKinds.begin())};
   }
   if (const CompositeFunction* function = find_composite(name)) return Composite::of(*function);
-std::optional<Op> found;
+  std::optional<Op> found;
   boost::mp11::mp_for_each<Op>([&]<class T>(const T& op) {
     if constexpr (requires { T::kName; }) {
       if (T::kName == name) found = op;

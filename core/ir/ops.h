@@ -6,9 +6,9 @@
 #include <string>
 #include <variant>
 
+#include "axcheck/ir/composite.h"
 #include "axcheck/ir/pointwise.h"
 #include "axcheck/ir/tensor.h"
-#include "axcheck/ir/composite.h"
 
 // The ops, with their attributes as spelled. `fields` names the attributes for the text format.
 
@@ -252,11 +252,14 @@ struct Composite {
   static Composite of(const CompositeFunction& function);
   static Composite named(std::string_view name) { return of(*find_composite(name)); }
   template <class T>
-  const T& get(std::string_view name) const { return std::get<T>(attributes[index_of(name)]); }
+  const T& get(std::string_view name) const {
+    return std::get<T>(attributes[index_of(name)]);
+  }
   void set(std::string_view name, Attribute value) { attributes[index_of(name)] = std::move(value); }
   size_t index_of(std::string_view name) const;
   void fields(auto&& field) {
-    for (size_t i = 0; i < attributes.size(); ++i) std::visit([&](auto& value) { field(function->parameters[i].name, value); }, attributes[i]);
+    for (size_t i = 0; i < attributes.size(); ++i)
+      std::visit([&](auto& value) { field(function->parameters[i].name, value); }, attributes[i]);
   }
   bool operator==(const Composite&) const = default;
 };
@@ -292,7 +295,9 @@ inline bool is_source(const Op& op) { return is<Input, Constant, Extents>(op); }
 inline bool is_view(const Op& op) { return is<Reshape, Squeeze, Unsqueeze>(op); }
 inline bool is_movement(const Op& op) { return is<Permute, Expand, Slice, Concat, Split, Pad, Gather>(op); }
 /// Whether the cost model counts the op.
-inline bool moves_data(const Op& op) { return is_movement(op) || (is<Composite>(op) && std::get<Composite>(op).function->moves); }
+inline bool moves_data(const Op& op) {
+  return is_movement(op) || (is<Composite>(op) && std::get<Composite>(op).function->moves);
+}
 inline bool is_elementwise(const Op& op) { return is<Pointwise, Cast, Quantize, Dequantize>(op); }
 inline bool is_pointwise(const Op& op, std::string_view name) {
   return is<Pointwise>(op) && std::get<Pointwise>(op).is(name);

@@ -212,8 +212,8 @@ class Parser {
       if (opset < 1 || opset > INT16_MAX) return invalid("there is no opset {}", opset);
       graph_.opset = static_cast<int>(opset);
     } else if (in.accept_word("style")) {
-graph_.styles.set(AX_TRY(read_choice<size_t>(in, kStyles)));
-} else if (in.accept_word("dim")) {
+      graph_.styles.set(AX_TRY(read_choice<size_t>(in, kStyles)));
+    } else if (in.accept_word("dim")) {
       const std::string symbol = AX_TRY(in.name());
       AX_TRY(in.expect("="));
       const int64_t size = AX_TRY(in.integer());

@@ -23,7 +23,8 @@ std::optional<Attribute> value_of(const ShapeValue* known, const Attribute& stan
   if (known == nullptr || !known->data) return std::nullopt;
   const Tensor& data = *known->data;
   const auto elements = [&](auto part) {
-    return std::views::iota(int64_t{0}, data.size()) | std::views::transform([&, part](int64_t i) { return data.at(i).*part; });
+    return std::views::iota(int64_t{0}, data.size()) |
+           std::views::transform([&, part](int64_t i) { return data.at(i).*part; });
   };
   if (data.dtype() == DType::f32) return elements(&Number::real) | std::ranges::to<Reals>();
   if (data.dtype() != DType::i64) return std::nullopt;
@@ -33,12 +34,16 @@ std::optional<Attribute> value_of(const ShapeValue* known, const Attribute& stan
 
 bool has_nan(const Attribute& value) {
   const auto is_nan = [](float real) { return std::isnan(real); };
-  return std::visit(Overloaded{is_nan, [&](const Reals& reals) { return std::ranges::any_of(reals, is_nan); }, [](const auto&) { return false; }}, value);
+  return std::visit(Overloaded{is_nan, [&](const Reals& reals) { return std::ranges::any_of(reals, is_nan); },
+                               [](const auto&) { return false; }},
+                    value);
 }
 
 Tensor tensor_of(const Attribute& value) {
-  if (const auto* reals = std::get_if<Reals>(&value)) return Tensor::copy_of({DType::f32, {std::ssize(*reals)}}, std::as_bytes(std::span(*reals)));
-  if (const auto* list = std::get_if<Integers>(&value)) return Tensor::copy_of({DType::i64, {std::ssize(*list)}}, std::as_bytes(std::span(*list)));
+  if (const auto* reals = std::get_if<Reals>(&value))
+    return Tensor::copy_of({DType::f32, {std::ssize(*reals)}}, std::as_bytes(std::span(*reals)));
+  if (const auto* list = std::get_if<Integers>(&value))
+    return Tensor::copy_of({DType::i64, {std::ssize(*list)}}, std::as_bytes(std::span(*list)));
   return Tensor::of(DType::i64, {}, std::array{Number::of_whole(std::get<int64_t>(value))});
 }
 
@@ -53,12 +58,14 @@ Result<ReadOp> read_composite(const onnx::NodeProto& node, std::span<const Known
   const auto take = [&](const auto& key, auto field, const auto& read) -> Status {
     const auto parameter = std::ranges::find(function->parameters, key, field);
     const std::optional<Attribute> value = parameter != function->parameters.end() ? read(*parameter) : std::nullopt;
-    if (!value || value->index() != parameter->standard.index() || has_nan(*value)) return unmodelled("{} is not modelled", key);
+    if (!value || value->index() != parameter->standard.index() || has_nan(*value))
+      return unmodelled("{} is not modelled", key);
     op.set(parameter->name, *value);
     return {};
   };
   for (const onnx::AttributeProto& attribute : node.attribute()) {
-    AX_TRY(take(std::string_view(attribute.name()), &Parameter::name, [&](const Parameter&) { return value_of(attribute); }));
+    AX_TRY(take(std::string_view(attribute.name()), &Parameter::name,
+                [&](const Parameter&) { return value_of(attribute); }));
   }
   std::vector<int> slots;
   for (int slot = 0; slot < std::ssize(inputs); ++slot) {
@@ -66,7 +73,8 @@ Result<ReadOp> read_composite(const onnx::NodeProto& node, std::span<const Known
     if (slot == std::ssize(slots) && slot < function->most_operands) {
       slots.push_back(slot);
     } else {
-      AX_TRY(take(slot, &Parameter::slot, [&](const Parameter& parameter) { return value_of(inputs[slot].value, parameter.standard); }));
+      AX_TRY(take(slot, &Parameter::slot,
+                  [&](const Parameter& parameter) { return value_of(inputs[slot].value, parameter.standard); }));
     }
   }
   return ReadOp{std::move(op), std::move(slots)};

@@ -1,9 +1,9 @@
 #include "axcheck/onnx/onnx.h"
 #include "axcheck/onnx/opaque.h"
+#include "axcheck/onnx/styles.h"
 #include "axcheck/onnx/subgraphs.h"
 #include "axcheck/onnx/tensors.h"
 #include "axcheck/onnx/writer.h"
-#include "axcheck/onnx/styles.h"
 
 namespace axcheck {
 namespace {
@@ -38,7 +38,9 @@ onnx::ModelProto empty_model(const Graph& graph, const SourceModel* source) {
 }
 
 /// Tools parse these names as expressions, so they must be words.
-std::string dimension_name(std::string_view symbol) { return symbol.starts_with(kUnnamed) ? fmt::format("unnamed_{}", symbol.substr(1)) : std::string(symbol); }
+std::string dimension_name(std::string_view symbol) {
+  return symbol.starts_with(kUnnamed) ? fmt::format("unnamed_{}", symbol.substr(1)) : std::string(symbol);
+}
 
 Names reserved_names(const Graph& graph, const SourceModel* source) {
   Names names;
@@ -68,11 +70,12 @@ class Exporter {
   }
 
   std::vector<std::string> output_names() && {
-choose_names();
-return std::move(output_names_);
-}
+    choose_names();
+    return std::move(output_names_);
+  }
 
-Result<std::string> run() { choose_names();
+  Result<std::string> run() {
+    choose_names();
     for (const NodeId id : graph_.inputs()) AX_TRY(write_node(id));
     for (NodeId id = 0; id < graph_.nodes.size(); ++id)
       AX_TRY(within(fmt::format("node '{}'", name_of(graph_, id)), write_node(id)));
@@ -83,9 +86,9 @@ Result<std::string> run() { choose_names();
       describe(output_names_[i], graph_.type(value), *proto_.add_output());
     }
     keep_declarations();
-import_domains();
-apply_styles(graph_, proto_);
-if (model_.ByteSizeLong() > INT32_MAX) return invalid("the model is larger than the 2 GB that one ONNX file holds");
+    import_domains();
+    apply_styles(graph_, proto_);
+    if (model_.ByteSizeLong() > INT32_MAX) return invalid("the model is larger than the 2 GB that one ONNX file holds");
     return model_.SerializeAsString();
   }
 
@@ -148,15 +151,17 @@ if (model_.ByteSizeLong() > INT32_MAX) return invalid("the model is larger than 
   }
 
   void import_domains() {
-for (const onnx::NodeProto& node : proto_.node()) {
-if (is_standard_domain(node.domain()) || std::ranges::contains(model_.opset_import(), node.domain(), [](const auto& opset) { return opset.domain(); })) continue;
-onnx::OperatorSetIdProto& opset = *model_.add_opset_import();
-opset.set_domain(node.domain());
-opset.set_version(1);
-}
-}
+    for (const onnx::NodeProto& node : proto_.node()) {
+      if (is_standard_domain(node.domain()) ||
+          std::ranges::contains(model_.opset_import(), node.domain(), [](const auto& opset) { return opset.domain(); }))
+        continue;
+      onnx::OperatorSetIdProto& opset = *model_.add_opset_import();
+      opset.set_domain(node.domain());
+      opset.set_version(1);
+    }
+  }
 
-void keep_declarations() {
+  void keep_declarations() {
     if (source_ == nullptr) return;
     for (const onnx::ValueInfoProto& value : source_->model.graph().value_info()) {
       const auto owner = owners_.find(value.name());

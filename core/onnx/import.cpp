@@ -1,14 +1,14 @@
 #include <fmt/ranges.h>
 #include <onnx/checker.h>
 
+#include <onnx/inliner/inliner.h>
 #include "axcheck/ir/infer.h"
+#include "axcheck/onnx/composites.h"
 #include "axcheck/onnx/onnx.h"
 #include "axcheck/onnx/opaque.h"
+#include "axcheck/onnx/resolver.h"
 #include "axcheck/onnx/subgraphs.h"
 #include "axcheck/onnx/tensors.h"
-#include "axcheck/onnx/composites.h"
-#include "axcheck/onnx/resolver.h"
-#include <onnx/inliner/inliner.h>
 
 namespace axcheck {
 namespace {
@@ -76,12 +76,13 @@ Result<Tensor> constant_data(const onnx::NodeProto& node) {
 class Importer {
  public:
   Importer(std::shared_ptr<SourceModel> source, bool resolves) : source_(std::move(source)), opaque_(source_->model) {
-if (!resolves) return;
-largest_known_ = kLargestResolvedValue;
-resolver_.emplace(Resolver::Importer{[this](const onnx::NodeProto& node) { return read_node(node); },
-[this](const std::string& name) { return known_input(name); },
-[this](const std::string& name, Tensor data) { return define_constant(name, std::move(data)); }});
-}
+    if (!resolves) return;
+    largest_known_ = kLargestResolvedValue;
+    resolver_.emplace(Resolver::Importer{
+        [this](const onnx::NodeProto& node) { return read_node(node); },
+        [this](const std::string& name) { return known_input(name); },
+        [this](const std::string& name, Tensor data) { return define_constant(name, std::move(data)); }});
+  }
 
   Result<Graph> run() {
     onnx::GraphProto& proto = *source_->model.mutable_graph();
@@ -92,18 +93,19 @@ resolver_.emplace(Resolver::Importer{[this](const onnx::NodeProto& node) { retur
       for (const onnx::ValueInfoProto& value : *list) opaque_.declare(value);
     }
     AX_TRY(read_sources(proto));
-    for (const onnx::NodeProto* node : AX_TRY(in_order(proto))) AX_TRY(within(describe(*node), resolver_ ? resolver_->read(*node) : read_node(*node)));
+    for (const onnx::NodeProto* node : AX_TRY(in_order(proto)))
+      AX_TRY(within(describe(*node), resolver_ ? resolver_->read(*node) : read_node(*node)));
     for (const onnx::ValueInfoProto& output : proto.output()) {
       if (resolver_) AX_TRY(resolver_->materialise(output.name()));
-if (!values_.contains(output.name())) return invalid("output '{}' is not defined", output.name());
+      if (!values_.contains(output.name())) return invalid("output '{}' is not defined", output.name());
       graph_.outputs.push_back({values_.at(output.name()), output.name()});
     }
     if (graph_.outputs.empty()) return invalid("the graph has no outputs");
     if (resolver_) {
-graph_.provenance = nullptr;
-return without_dead_nodes(std::move(graph_));
-}
-const std::vector<bool> needed = needed_nodes();
+      graph_.provenance = nullptr;
+      return without_dead_nodes(std::move(graph_));
+    }
+    const std::vector<bool> needed = needed_nodes();
     return keep_nodes(std::move(graph_), needed);
   }
 
@@ -122,12 +124,13 @@ const std::vector<bool> needed = needed_nodes();
   }
 
   Status define_constant(const std::string& name, const Shared<Tensor>& data) {
-AX_TRY(define(name, graph_.append({Constant{data}, {}, {data->type()}, std::make_shared<Label>("", std::vector{name})})));
-resolve(name, {data});
-return {};
-}
+    AX_TRY(define(name,
+                  graph_.append({Constant{data}, {}, {data->type()}, std::make_shared<Label>("", std::vector{name})})));
+    resolve(name, {data});
+    return {};
+  }
 
-Status read_sources(onnx::GraphProto& proto) {
+  Status read_sources(onnx::GraphProto& proto) {
     for (onnx::TensorProto& initializer : *proto.mutable_initializer()) {
       Tensor data = AX_TRY(within(fmt::format("initializer '{}'", initializer.name()), take_tensor(initializer)));
       if (initializer.name().empty() ||
@@ -194,7 +197,7 @@ Status read_sources(onnx::GraphProto& proto) {
 
   KnownInput known_input(const std::string& name) const {
     if (!source_->types.contains(name)) return {};
-const auto value = known_.find(name);
+    const auto value = known_.find(name);
     return {&source_->types.at(name), value != known_.end() ? &value->second : nullptr};
   }
 
@@ -225,8 +228,8 @@ const auto value = known_.find(name);
     if (is_source(node.op)) spelling->slots.clear();
     spelling->op = node.op;
     for (const Value input : node.inputs) spelling->operands.push_back(graph_.type(input));
-    node.label =
-        std::make_shared<Label>(proto.name(), std::vector(proto.output().begin(), proto.output().end()), resolver_ ? nullptr : spelling);
+    node.label = std::make_shared<Label>(proto.name(), std::vector(proto.output().begin(), proto.output().end()),
+                                         resolver_ ? nullptr : spelling);
 
     const NodeId id = graph_.append(std::move(node)).node;
     for (uint32_t i = 0; i < proto.output_size(); ++i) AX_TRY(define(proto.output(i), {id, i}));
@@ -243,9 +246,9 @@ const auto value = known_.find(name);
       return {};
     }
     Result<ReadOp> simple = standard ? read_op(proto, inputs, input_symbols_) : unmodelled("");
-// A model's own function may take any name.
-const bool composes = !simple && simple.error().unmodelled && opaque_.functions_called_by(proto).empty();
-ReadOp read = AX_TRY(composes ? read_composite(proto, inputs) : std::move(simple));
+    // A model's own function may take any name.
+    const bool composes = !simple && simple.error().unmodelled && opaque_.functions_called_by(proto).empty();
+    ReadOp read = AX_TRY(composes ? read_composite(proto, inputs) : std::move(simple));
     node.op = std::move(read.op);
     slots = std::move(read.slots);
     std::vector<const ShapeValue*> operands;
@@ -256,7 +259,8 @@ ReadOp read = AX_TRY(composes ? read_composite(proto, inputs) : std::move(simple
     AX_TRY(infer(node.op, graph_.types(node.inputs), Dialect::onnx, node.results));
     if (node.results.size() != proto.output_size())
       return invalid("it has {} outputs, not {}", proto.output_size(), node.results.size());
-    const auto is_small = [&](const Type& type) { return type.shape.is_static() && type.shape.elements() <= largest_known_;
+    const auto is_small = [&](const Type& type) {
+      return type.shape.is_static() && type.shape.elements() <= largest_known_;
     };
     if (!std::ranges::contains(operands, nullptr) && std::ranges::all_of(node.results, is_small))
       results = apply_to_shape_values(node.op, operands);
@@ -309,8 +313,8 @@ ReadOp read = AX_TRY(composes ? read_composite(proto, inputs) : std::move(simple
 
   std::shared_ptr<SourceModel> source_;
   OpaqueReader opaque_;
-std::optional<Resolver> resolver_;
-int64_t largest_known_ = kLargestShapeValue;
+  std::optional<Resolver> resolver_;
+  int64_t largest_known_ = kLargestShapeValue;
   Graph graph_;
   std::vector<std::string> input_symbols_;
   std::unordered_map<std::string, Value> values_;
@@ -336,7 +340,8 @@ std::optional<Graph> resolve_opaque_ops(const Graph& graph) {
   };
   if (std::ranges::none_of(graph.nodes, is_resolvable)) return std::nullopt;
   const auto source = std::make_shared<SourceModel>();
-  if (!export_onnx(graph).and_then([&](const std::string& bytes) { return parse_model(bytes, source->model); })) return std::nullopt;
+  if (!export_onnx(graph).and_then([&](const std::string& bytes) { return parse_model(bytes, source->model); }))
+    return std::nullopt;
   try {
     onnx::inliner::InlineLocalFunctions(source->model);
   } catch (const std::exception&) {
@@ -358,11 +363,11 @@ std::optional<Graph> resolve_opaque_ops(const Graph& graph) {
 }
 
 Status check_onnx(std::string_view bytes, Annotations annotations) {
-onnx::ModelProto model;
-AX_TRY(parse_model(bytes, model));
-// A newer ONNX stamps its own version on whatever it writes.
-model.set_ir_version(std::min<int64_t>(model.ir_version(), onnx::IR_VERSION));
-if (annotations == Annotations::ignored) model.mutable_graph()->clear_value_info();
+  onnx::ModelProto model;
+  AX_TRY(parse_model(bytes, model));
+  // A newer ONNX stamps its own version on whatever it writes.
+  model.set_ir_version(std::min<int64_t>(model.ir_version(), onnx::IR_VERSION));
+  if (annotations == Annotations::ignored) model.mutable_graph()->clear_value_info();
   try {
     onnx::checker::check_model(model, /*full_check=*/true);
   } catch (const std::exception& error) {

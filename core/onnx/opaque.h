@@ -16,7 +16,7 @@ class OpaqueReader {
 
   std::vector<const onnx::FunctionProto*> functions_called_by(const onnx::NodeProto& node) const;
 
-/// The node's identity, free of the names of the values around it.
+  /// The node's identity, free of the names of the values around it.
   Opaque identify(const onnx::NodeProto& node);
 
   /// The types of the node's results by ONNX's own inference. `operands` are its inputs, less those left out, and then
@@ -29,7 +29,6 @@ class OpaqueReader {
 
  private:
   int version_of(const std::string& domain) const;
-  
 
   const onnx::ModelProto& model_;
   std::unordered_map<std::string, const onnx::TypeProto*> declared_;

@@ -24,7 +24,9 @@ std::string list_of(const auto& items, const auto& text_of, std::string_view sep
 
 std::string lines_of(const auto& items, const auto& text_of) { return list_of(items, text_of, ",\n         "); }
 
-std::string real_text(double value) { return std::isfinite(value) ? fmt::format("{:#}", value) : fmt::format("float(\"{}\")", value); }
+std::string real_text(double value) {
+  return std::isfinite(value) ? fmt::format("{:#}", value) : fmt::format("float(\"{}\")", value);
+}
 std::string whole_text(int64_t value) { return std::to_string(value); }
 std::string type_text(int number) { return "TensorProto." + std::string(onnx::TensorProto::DataType_Name(number)); }
 
@@ -36,8 +38,8 @@ std::string tensor_text(const onnx::TensorProto& proto) {
     const Number value = data->at(i);
     return std::isfinite(value.real) ? format_element(data->dtype(), value) : real_text(value.real);
   };
-  return fmt::format("tensor({}, {}, {}, {})", quote(proto.name()), type_text(proto.data_type()), list_of(proto.dims(), whole_text),
-                     list_of(std::views::iota(int64_t{0}, data->size()), element));
+  return fmt::format("tensor({}, {}, {}, {})", quote(proto.name()), type_text(proto.data_type()),
+                     list_of(proto.dims(), whole_text), list_of(std::views::iota(int64_t{0}, data->size()), element));
 }
 
 std::string attribute_text(const onnx::AttributeProto& attribute) {
@@ -56,7 +58,8 @@ std::string node_text(const onnx::NodeProto& node) {
                                  list_of(node.output(), quote));
   for (const onnx::AttributeProto& attribute : node.attribute()) {
     const std::string value = attribute_text(attribute);
-    if (value.empty() || !node.domain().empty() || spell_name(attribute.name()) != attribute.name()) return serialized("NodeProto", node);
+    if (value.empty() || !node.domain().empty() || spell_name(attribute.name()) != attribute.name())
+      return serialized("NodeProto", node);
     text += fmt::format(", {}={}", attribute.name(), value);
   }
   if (!node.name().empty()) text += ", name=" + quote(node.name());
@@ -67,9 +70,12 @@ std::string value_text(const onnx::ValueInfoProto& value) {
   const onnx::TypeProto::Tensor& type = value.type().tensor_type();
   if (!type.has_shape()) return serialized("ValueInfoProto", value);
   const auto extent = [](const onnx::TensorShapeProto::Dimension& dimension) {
-    return dimension.has_dim_value() ? whole_text(dimension.dim_value()) : dimension.has_dim_param() ? quote(dimension.dim_param()) : "None";
+    return dimension.has_dim_value()   ? whole_text(dimension.dim_value())
+           : dimension.has_dim_param() ? quote(dimension.dim_param())
+                                       : "None";
   };
-  return fmt::format("helper.make_tensor_value_info({}, {}, {})", quote(value.name()), type_text(type.elem_type()), list_of(type.shape().dim(), extent));
+  return fmt::format("helper.make_tensor_value_info({}, {}, {})", quote(value.name()), type_text(type.elem_type()),
+                     list_of(type.shape().dim(), extent));
 }
 
 }  // namespace
@@ -78,7 +84,9 @@ std::string python_source(std::string_view bytes) {
   onnx::ModelProto model;
   std::ignore = model.ParseFromString(bytes);
   const onnx::GraphProto& graph = model.graph();
-  const auto opset = [](const onnx::OperatorSetIdProto& id) { return fmt::format("helper.make_opsetid({}, {})", quote(id.domain()), id.version()); };
+  const auto opset = [](const onnx::OperatorSetIdProto& id) {
+    return fmt::format("helper.make_opsetid({}, {})", quote(id.domain()), id.version());
+  };
   const auto function = [](const onnx::FunctionProto& proto) { return serialized("FunctionProto", proto); };
   return fmt::format(R"(def tensor(name, element_type, shape, values):
     return numpy_helper.from_array(np.array(values, helper.tensor_dtype_to_np_dtype(element_type)).reshape(shape), name)
@@ -95,9 +103,10 @@ def make_model():
     )
     return helper.make_model(graph, ir_version={}, opset_imports={}, functions={})
 )",
-                     lines_of(graph.node(), node_text), lines_of(graph.input(), value_text), lines_of(graph.output(), value_text),
-                     lines_of(graph.initializer(), tensor_text), lines_of(graph.value_info(), value_text), model.ir_version(),
-                     list_of(model.opset_import(), opset), list_of(model.functions(), function));
+                     lines_of(graph.node(), node_text), lines_of(graph.input(), value_text),
+                     lines_of(graph.output(), value_text), lines_of(graph.initializer(), tensor_text),
+                     lines_of(graph.value_info(), value_text), model.ir_version(), list_of(model.opset_import(), opset),
+                     list_of(model.functions(), function));
 }
 
 }  // namespace axcheck

@@ -9,8 +9,6 @@
 namespace axcheck {
 namespace {
 
-
-
 template <class List, class Entries>
 Result<List> per_axis(const Entries& entries) {
   if (entries.size() > kMaxRank) return unmodelled("a list has more than {} entries", kMaxRank);

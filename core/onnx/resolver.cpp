@@ -25,11 +25,19 @@ Result<size_t> position_in(int64_t position, size_t size, size_t end) {
 }  // namespace
 
 auto Resolver::handlers() -> const std::map<std::string_view, Handler Resolver::*>& {
-  static const std::map<std::string_view, Handler Resolver::*> kHandlers{
-      {"SequenceEmpty", &Resolver::empty_sequence}, {"SequenceConstruct", &Resolver::construct}, {"SplitToSequence", &Resolver::split},
-      {"SequenceAt", &Resolver::at}, {"SequenceInsert", &Resolver::insert}, {"SequenceLength", &Resolver::length},
-      {"ConcatFromSequence", &Resolver::concat}, {"If", &Resolver::branch}, {"Loop", &Resolver::loop}, {"Dropout", &Resolver::dropout},
-      {"ConstantOfShape", &Resolver::filled}, {"Range", &Resolver::range}, {"ScatterND", &Resolver::scatter}};
+  static const std::map<std::string_view, Handler Resolver::*> kHandlers{{"SequenceEmpty", &Resolver::empty_sequence},
+                                                                         {"SequenceConstruct", &Resolver::construct},
+                                                                         {"SplitToSequence", &Resolver::split},
+                                                                         {"SequenceAt", &Resolver::at},
+                                                                         {"SequenceInsert", &Resolver::insert},
+                                                                         {"SequenceLength", &Resolver::length},
+                                                                         {"ConcatFromSequence", &Resolver::concat},
+                                                                         {"If", &Resolver::branch},
+                                                                         {"Loop", &Resolver::loop},
+                                                                         {"Dropout", &Resolver::dropout},
+                                                                         {"ConstantOfShape", &Resolver::filled},
+                                                                         {"Range", &Resolver::range},
+                                                                         {"ScatterND", &Resolver::scatter}};
   return kHandlers;
 }
 
@@ -38,7 +46,8 @@ bool Resolver::handles(std::string_view op_type) { return handlers().contains(op
 Status Resolver::read(const onnx::NodeProto& node) {
   if (depth_ == 0) origin_ = node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name();
   const bool standard = is_standard_domain(node.domain());
-  if (standard && node.op_type() == "Identity" && node.output_size() == 1 && sequences_.contains(input_of(node, 0))) return bind(node.output(0), node.input(0));
+  if (standard && node.op_type() == "Identity" && node.output_size() == 1 && sequences_.contains(input_of(node, 0)))
+    return bind(node.output(0), node.input(0));
   if (standard && handles(node.op_type())) {
     const Result<Names> results = (this->*handlers().at(node.op_type()))(node);
     if (results && std::ssize(*results) >= node.output_size()) {
@@ -51,7 +60,8 @@ Status Resolver::read(const onnx::NodeProto& node) {
 }
 
 Status Resolver::materialise(const std::string& name) {
-  if (!sequences_.contains(name)) return importer_.known(name).type != nullptr ? Status() : invalid("'{}' is not defined", name);
+  if (!sequences_.contains(name))
+    return importer_.known(name).type != nullptr ? Status() : invalid("'{}' is not defined", name);
   if (!materialised_.insert(name).second) return {};
   onnx::NodeProto& node = nodes_.emplace_back();
   node.set_op_type(sequences_[name].empty() ? "SequenceEmpty" : "SequenceConstruct");
@@ -94,9 +104,13 @@ std::string Resolver::constant(Tensor data) {
   return name;
 }
 
-std::string Resolver::integers(const Integers& values) { return constant(Tensor::copy_of({DType::i64, {std::ssize(values)}}, std::as_bytes(std::span(values)))); }
+std::string Resolver::integers(const Integers& values) {
+  return constant(Tensor::copy_of({DType::i64, {std::ssize(values)}}, std::as_bytes(std::span(values))));
+}
 
-std::string Resolver::sequence(Names elements) { return sequences_.emplace(fresh_name(), std::move(elements)).first->first; }
+std::string Resolver::sequence(Names elements) {
+  return sequences_.emplace(fresh_name(), std::move(elements)).first->first;
+}
 
 Result<Tensor> Resolver::data(const std::string& name) const {
   const ShapeValue* value = importer_.known(name).value;
@@ -112,7 +126,8 @@ Result<int64_t> Resolver::integer(const std::string& name) const {
 
 Result<Shape> Resolver::static_shape(const std::string& name) const {
   const Type* type = importer_.known(name).type;
-  if (type == nullptr || !type->is_modelled() || !type->shape.is_static() || type->shape.elements() > kMostElements) return unmodelled("its shape is not known");
+  if (type == nullptr || !type->is_modelled() || !type->shape.is_static() || type->shape.elements() > kMostElements)
+    return unmodelled("its shape is not known");
   return type->shape;
 }
 
@@ -125,7 +140,9 @@ auto Resolver::elements(const std::string& name) const -> Result<Names> {
 
 auto Resolver::empty_sequence(const onnx::NodeProto& /*node*/) -> Result<Names> { return Names{sequence({})}; }
 
-auto Resolver::construct(const onnx::NodeProto& node) -> Result<Names> { return Names{sequence({node.input().begin(), node.input().end()})}; }
+auto Resolver::construct(const onnx::NodeProto& node) -> Result<Names> {
+  return Names{sequence({node.input().begin(), node.input().end()})};
+}
 
 auto Resolver::split(const onnx::NodeProto& node) -> Result<Names> {
   const Type* type = importer_.known(input_of(node, 0)).type;
@@ -134,15 +151,18 @@ auto Resolver::split(const onnx::NodeProto& node) -> Result<Names> {
   if (!type->shape[axis].is_static()) return unmodelled("the axis is symbolic");
   const int64_t extent = type->shape[axis].value();
   const bool has_sizes = !input_of(node, 1).empty();
-  const Tensor sizes = has_sizes ? AX_TRY(data(node.input(1))) : Tensor::of(DType::i64, {}, std::array{Number::of_whole(1)});
+  const Tensor sizes =
+      has_sizes ? AX_TRY(data(node.input(1))) : Tensor::of(DType::i64, {}, std::array{Number::of_whole(1)});
   const bool repeats = sizes.shape().empty();
   Names parts;
   int64_t start = 0;
   while (repeats ? start < extent : std::ssize(parts) < sizes.size()) {
     const int64_t size = sizes.at(repeats ? 0 : std::ssize(parts)).whole;
     if (size < (repeats ? 1 : 0) || size > kMaxElements) return invalid("a size is out of range");
-    std::string part = AX_TRY(add("Slice", {node.input(0), integers({start}), integers({start + size}), integers({axis.index})}));
-    if (!has_sizes && int_attribute(node, "keepdims", 1) == 0) part = AX_TRY(add("Squeeze", {part, integers({axis.index})}));
+    std::string part =
+        AX_TRY(add("Slice", {node.input(0), integers({start}), integers({start + size}), integers({axis.index})}));
+    if (!has_sizes && int_attribute(node, "keepdims", 1) == 0)
+      part = AX_TRY(add("Squeeze", {part, integers({axis.index})}));
     parts.push_back(std::move(part));
     start += size;
   }
@@ -158,12 +178,14 @@ auto Resolver::at(const onnx::NodeProto& node) -> Result<Names> {
 auto Resolver::insert(const onnx::NodeProto& node) -> Result<Names> {
   Names items = AX_TRY(elements(input_of(node, 0)));
   const int64_t position = input_of(node, 2).empty() ? std::ssize(items) : AX_TRY(integer(node.input(2)));
-  items.insert(items.begin() + static_cast<ptrdiff_t>(AX_TRY(position_in(position, items.size(), items.size() + 1))), input_of(node, 1));
+  items.insert(items.begin() + static_cast<ptrdiff_t>(AX_TRY(position_in(position, items.size(), items.size() + 1))),
+               input_of(node, 1));
   return Names{sequence(std::move(items))};
 }
 
 auto Resolver::length(const onnx::NodeProto& node) -> Result<Names> {
-  return Names{constant(Tensor::of(DType::i64, {}, std::array{Number::of_whole(std::ssize(AX_TRY(elements(input_of(node, 0)))))}))};
+  return Names{constant(
+      Tensor::of(DType::i64, {}, std::array{Number::of_whole(std::ssize(AX_TRY(elements(input_of(node, 0)))))}))};
 }
 
 auto Resolver::concat(const onnx::NodeProto& node) -> Result<Names> {
@@ -179,7 +201,8 @@ auto Resolver::concat(const onnx::NodeProto& node) -> Result<Names> {
 
 /// Reads a subgraph under fresh names.
 auto Resolver::call(const onnx::GraphProto& body, const Names& arguments) -> Result<Names> {
-  if (body.input_size() != arguments.size() || depth_ == kDeepestNesting || nodes_.size() > kMostNodes) return unmodelled("it cannot be unrolled");
+  if (body.input_size() != arguments.size() || depth_ == kDeepestNesting || nodes_.size() > kMostNodes)
+    return unmodelled("it cannot be unrolled");
   std::unordered_map<std::string, std::string> local;
   const auto renamed = [&](const std::string& name) { return local.contains(name) ? local[name] : name; };
   for (const auto [input, argument] : std::views::zip(body.input(), arguments)) local[input.name()] = argument;
@@ -200,18 +223,23 @@ auto Resolver::call(const onnx::GraphProto& body, const Names& arguments) -> Res
     --depth_;
     AX_TRY(status);
   }
-  return body.output() | std::views::transform([&](const auto& output) { return renamed(output.name()); }) | std::ranges::to<Names>();
+  return body.output() | std::views::transform([&](const auto& output) { return renamed(output.name()); }) |
+         std::ranges::to<Names>();
 }
 
 auto Resolver::branch(const onnx::NodeProto& node) -> Result<Names> {
-  const onnx::AttributeProto* taken = find_attribute(node, AX_TRY(integer(input_of(node, 0))) != 0 ? "then_branch" : "else_branch");
+  const onnx::AttributeProto* taken =
+      find_attribute(node, AX_TRY(integer(input_of(node, 0))) != 0 ? "then_branch" : "else_branch");
   return taken != nullptr ? call(taken->g(), {}) : invalid("a branch is missing");
 }
 
 auto Resolver::loop(const onnx::NodeProto& node) -> Result<Names> {
   const onnx::AttributeProto* body = find_attribute(node, "body");
-  if (body == nullptr || node.input_size() < 2 || body->g().output_size() < node.input_size() - 1) return invalid("its body does not suit it");
-  const auto scalar = [&](DType dtype, int64_t value) { return constant(Tensor::of(dtype, {}, std::array{Number::of_whole(value)})); };
+  if (body == nullptr || node.input_size() < 2 || body->g().output_size() < node.input_size() - 1)
+    return invalid("its body does not suit it");
+  const auto scalar = [&](DType dtype, int64_t value) {
+    return constant(Tensor::of(dtype, {}, std::array{Number::of_whole(value)}));
+  };
   const int64_t trips = node.input(0).empty() ? INT64_MAX : AX_TRY(integer(node.input(0)));
   // The condition, and then the values that the loop carries
   Names state(node.input().begin() + 1, node.input().end());
@@ -256,12 +284,15 @@ auto Resolver::range(const onnx::NodeProto& node) -> Result<Names> {
     const Tensor bound = AX_TRY(data(input_of(node, slot)));
     bounds[slot] = bound.size() == 1 ? bound.at(0).real : NAN;
     // Runtimes round a range of fractions differently.
-    if (bounds[slot] != std::trunc(bounds[slot]) || std::abs(bounds[slot]) > kMostElements) return unmodelled("it is not a range of integers");
+    if (bounds[slot] != std::trunc(bounds[slot]) || std::abs(bounds[slot]) > kMostElements)
+      return unmodelled("it is not a range of integers");
   }
   const auto [start, limit, step] = bounds;
   if (step == 0) return invalid("the step is 0");
-  Tensor values(AX_TRY(data(node.input(0))).dtype(), {static_cast<int64_t>(std::max(std::ceil((limit - start) / step), 0.0))});
-  for (int64_t i = 0; i < values.size(); ++i) values.set(i, Number::of_whole(static_cast<int64_t>(start + static_cast<double>(i) * step)));
+  Tensor values(AX_TRY(data(node.input(0))).dtype(),
+                {static_cast<int64_t>(std::max(std::ceil((limit - start) / step), 0.0))});
+  for (int64_t i = 0; i < values.size(); ++i)
+    values.set(i, Number::of_whole(static_cast<int64_t>(start + static_cast<double>(i) * step)));
   return Names{constant(std::move(values))};
 }
 
@@ -271,24 +302,28 @@ auto Resolver::scatter(const onnx::NodeProto& node) -> Result<Names> {
   const Shape shape = AX_TRY(static_shape(input_of(node, 0)));
   const Tensor indices = AX_TRY(data(input_of(node, 1)));
   const int64_t depth = indices.shape().empty() ? 0 : indices.shape().back().value();
-  if ((reduction != nullptr && reduction->s() != "none") || depth < 1 || depth > shape.rank()) return unmodelled("it combines elements");
+  if ((reduction != nullptr && reduction->s() != "none") || depth < 1 || depth > shape.rank())
+    return unmodelled("it combines elements");
   const int64_t size = shape.elements().value();
   const int64_t block = Shape(shape.begin() + depth, shape.end()).elements().value();
-  if (AX_TRY(static_shape(input_of(node, 2))).elements() != indices.size() / depth * block) return invalid("the updates do not suit the indices");
+  if (AX_TRY(static_shape(input_of(node, 2))).elements() != indices.size() / depth * block)
+    return invalid("the updates do not suit the indices");
 
   Integers sources = std::views::iota(int64_t{0}, size) | std::ranges::to<Integers>();
   for (int64_t update = 0; update < indices.size() / depth; ++update) {
     int64_t offset = 0;
     for (int axis = 0; axis < depth; ++axis) {
       const int64_t extent = shape[axis].value();
-      offset = offset * extent + static_cast<int64_t>(AX_TRY(position_in(indices.at(update * depth + axis).whole, extent, extent)));
+      offset = offset * extent +
+               static_cast<int64_t>(AX_TRY(position_in(indices.at(update * depth + axis).whole, extent, extent)));
     }
     if (block > 0 && sources[offset * block] >= size) return unmodelled("two updates go to one place");
     std::ranges::iota(std::span(sources).subspan(offset * block, block), size + update * block);
   }
   const auto flat = [&](const std::string& name) { return add("Reshape", {name, integers({-1})}); };
   const std::string both = AX_TRY(add("Concat", {AX_TRY(flat(node.input(0))), AX_TRY(flat(node.input(2)))}, 0));
-  return Names{AX_TRY(add("Gather", {both, constant(Tensor::copy_of({DType::i64, shape}, std::as_bytes(std::span(sources))))}))};
+  return Names{
+      AX_TRY(add("Gather", {both, constant(Tensor::copy_of({DType::i64, shape}, std::as_bytes(std::span(sources))))}))};
 }
 
 }  // namespace axcheck

@@ -12,7 +12,8 @@ void spell_out_defaults(onnx::NodeProto& node, int opset) {
   if (schema == nullptr) return;
   std::map<std::string_view, const onnx::AttributeProto*> missing;
   for (const auto& [name, attribute] : schema->attributes()) {
-    if (attribute.default_value.has_name() && find_attribute(node, name) == nullptr) missing[name] = &attribute.default_value;
+    if (attribute.default_value.has_name() && find_attribute(node, name) == nullptr)
+      missing[name] = &attribute.default_value;
   }
   for (const onnx::AttributeProto* attribute : missing | std::views::values) *node.add_attribute() = *attribute;
 }

@@ -1,8 +1,8 @@
 #include "axcheck/onnx/writer.h"
 
 #include "axcheck/ir/normalize.h"
-#include "axcheck/onnx/tensors.h"
 #include "axcheck/onnx/composites.h"
+#include "axcheck/onnx/tensors.h"
 
 namespace axcheck {
 namespace {
@@ -12,7 +12,8 @@ onnx::NodeProto& with(onnx::NodeProto& node, std::string_view name, const T& val
   if constexpr (std::same_as<T, Spelled>) {
     return add_attribute(node, name, Integers(value.begin(), value.end()));
   } else {
-    using Stored = std::conditional_t<std::same_as<T, std::string_view>, std::string, std::conditional_t<std::same_as<T, float>, float, int64_t>>;
+    using Stored = std::conditional_t<std::same_as<T, std::string_view>, std::string,
+                                      std::conditional_t<std::same_as<T, float>, float, int64_t>>;
     return add_attribute(node, name, static_cast<Stored>(value));
   }
 }
@@ -34,7 +35,7 @@ struct OpWriter {
 
   const Shape& shape() const { return graph.shape(node.inputs[0]); }
   bool terse() const { return graph.has(Style::terse); }
-onnx::NodeProto& add(std::string_view type) { return writer.add(type, operands); }
+  onnx::NodeProto& add(std::string_view type) { return writer.add(type, operands); }
   void take_list(const auto& values) { operands.push_back(writer.integers({values.data(), values.size()})); }
 
   Written operator()(const auto& /*source or opaque*/) { return invalid("it is not an op that can be spelled afresh"); }
@@ -48,9 +49,11 @@ onnx::NodeProto& add(std::string_view type) { return writer.add(type, operands);
     constexpr int kFirstWithAllowZero = 14;
     const Shape& result = node.type().shape;
     for (int axis = 0; terse() && result.rank() == 2 && !result.has_no_elements() && axis <= shape().rank(); ++axis) {
-if (Shape(shape().begin(), shape().begin() + axis).elements() == result[0]) return &with(add("Flatten"), "axis", axis, 1);
-}
-Shape target = op.target; bool allow_zero = std::ranges::contains(target, Extent(0)) && (op.allow_zero || graph.dialect != Dialect::onnx);
+      if (Shape(shape().begin(), shape().begin() + axis).elements() == result[0])
+        return &with(add("Flatten"), "axis", axis, 1);
+    }
+    Shape target = op.target;
+    bool allow_zero = std::ranges::contains(target, Extent(0)) && (op.allow_zero || graph.dialect != Dialect::onnx);
     if (!target.is_static()) {
       // A 0 or a -1 saves reading a shape at run time. A -1 is only determined if no other extent can be 0.
       target = result;
@@ -114,8 +117,8 @@ Shape target = op.target; bool allow_zero = std::ranges::contains(target, Extent
     }
     const bool unit_steps = std::ranges::all_of(lists[3], [](int64_t step) { return step == 1; });
     const bool leading_axes = lists[2] == AxisSet::all(lists[2].size()).spelled();
-const size_t needed = !unit_steps || graph.has(Style::defaults) ? 4 : terse() && leading_axes ? 2 : 3;
-for (size_t i = 0; i < needed; ++i) take_list(lists[i]);
+    const size_t needed = !unit_steps || graph.has(Style::defaults) ? 4 : terse() && leading_axes ? 2 : 3;
+    for (size_t i = 0; i < needed; ++i) take_list(lists[i]);
     return &add("Slice");
   }
 
@@ -123,23 +126,26 @@ for (size_t i = 0; i < needed; ++i) take_list(lists[i]);
 
   Written operator()(const Split& op) {
     const bool even = op.sizes.front() > 0 && std::ranges::count(op.sizes, op.sizes.front()) == std::ssize(op.sizes);
-if (terse() && even) return &with(with(add("Split"), "axis", op.axis, 0), "num_outputs", writer.opset() >= kFirstWithAxesInput ? std::ssize(op.sizes) : 0, 0);
-take_list(op.sizes); return &with(add("Split"), "axis", op.axis, 0);
+    if (terse() && even)
+      return &with(with(add("Split"), "axis", op.axis, 0), "num_outputs",
+                   writer.opset() >= kFirstWithAxesInput ? std::ssize(op.sizes) : 0, 0);
+    take_list(op.sizes);
+    return &with(add("Split"), "axis", op.axis, 0);
   }
 
   Written operator()(const Pad& op) {
-const bool lists_axes = terse() && writer.opset() >= kFirstWithAxesInput && !op.margins.empty();
-const size_t count = lists_axes ? op.margins.size() : shape().size();
-Integers pads(2 * count);
-Integers axes;
-for (const Pad::Margin& margin : op.margins) {
-const size_t place = lists_axes ? axes.size() : valid_axis(margin.axis, shape().rank()).index;
-pads[place] = margin.before;
-pads[place + count] = margin.after;
-axes.push_back(margin.axis);
-}
-operands.insert(operands.begin() + 1, writer.integers(pads));
-if (lists_axes) operands.resize(3), take_list(axes);
+    const bool lists_axes = terse() && writer.opset() >= kFirstWithAxesInput && !op.margins.empty();
+    const size_t count = lists_axes ? op.margins.size() : shape().size();
+    Integers pads(2 * count);
+    Integers axes;
+    for (const Pad::Margin& margin : op.margins) {
+      const size_t place = lists_axes ? axes.size() : valid_axis(margin.axis, shape().rank()).index;
+      pads[place] = margin.before;
+      pads[place + count] = margin.after;
+      axes.push_back(margin.axis);
+    }
+    operands.insert(operands.begin() + 1, writer.integers(pads));
+    if (lists_axes) operands.resize(3), take_list(axes);
     return op.mode == Pad::Mode::constant ? &add("Pad")
                                           : &with(add("Pad"), "mode", Pad::kModes[static_cast<size_t>(op.mode)]);
   }
@@ -148,10 +154,10 @@ if (lists_axes) operands.resize(3), take_list(axes);
 
   Written operator()(Pointwise op) {
     if (terse() && (op.is("maximum") || op.is("minimum")) && graph.type(node.inputs[1]).rank() == 0) {
-if (op.is("minimum")) operands.insert(operands.begin() + 1, "");
-return &add("Clip");
-}
-const PointwiseSpelling spelling(op.function->onnx);
+      if (op.is("minimum")) operands.insert(operands.begin() + 1, "");
+      return &add("Clip");
+    }
+    const PointwiseSpelling spelling(op.function->onnx);
     onnx::NodeProto& written = add(spelling.type);
     if (!spelling.setting.empty() && spelling.setting != "0") with(written, spelling.attribute, spelling.setting);
     if (op != Pointwise::of(*op.function))
@@ -173,7 +179,6 @@ const PointwiseSpelling spelling(op.function->onnx);
   Written operator()(const Dequantize& op) { return &with(add("DequantizeLinear"), "axis", op.axis, 1); }
 
   Written operator()(const Reduce& op) {
-    
     const DType dtype = graph.type(node.inputs[0]).dtype;
     const std::string_view type = kReductionTypes[static_cast<size_t>(op.kind)];
     if (op.accumulator != DType::unknown && op.accumulator != (dtype == DType::f64 ? dtype : DType::f32)) {
@@ -198,7 +203,7 @@ const PointwiseSpelling spelling(op.function->onnx);
 
   Written operator()(const Softmax& op) { return &with(add(op.log ? "LogSoftmax" : "Softmax"), "axis", op.axis, -1); }
   Written operator()(const Composite& op) { return &write_composite(writer, op, operands); }
-Written operator()(const MatMul&) { return &add("MatMul"); }
+  Written operator()(const MatMul&) { return &add("MatMul"); }
 };
 
 }  // namespace
@@ -209,12 +214,13 @@ onnx::NodeProto& add_attribute(onnx::NodeProto& node, std::string_view name, con
   attribute.set_name(name);
   attribute.set_type(std::array{Proto::INT, Proto::FLOAT, Proto::STRING, Proto::INTS, Proto::FLOATS}[value.index()]);
   std::visit(Overloaded{
-      [&](int64_t whole) { attribute.set_i(whole); },
-      [&](float real) { attribute.set_f(real); },
-      [&](const std::string& text) { attribute.set_s(text); },
-      [&](const Integers& list) { attribute.mutable_ints()->Assign(list.begin(), list.end()); },
-      [&](const std::vector<float>& list) { attribute.mutable_floats()->Assign(list.begin(), list.end()); },
-  }, value);
+                 [&](int64_t whole) { attribute.set_i(whole); },
+                 [&](float real) { attribute.set_f(real); },
+                 [&](const std::string& text) { attribute.set_s(text); },
+                 [&](const Integers& list) { attribute.mutable_ints()->Assign(list.begin(), list.end()); },
+                 [&](const std::vector<float>& list) { attribute.mutable_floats()->Assign(list.begin(), list.end()); },
+             },
+             value);
   return node;
 }
 
@@ -240,8 +246,9 @@ std::string Writer::constant(const Tensor& tensor) {
 
 std::string Writer::integers(std::span<const int64_t> values) {
   std::string& name = lists_[{values.begin(), values.end()}];
-if (name.empty() || !shares_lists_) name = constant(Tensor::copy_of({DType::i64, {std::ssize(values)}}, std::as_bytes(values)));
-return name;
+  if (name.empty() || !shares_lists_)
+    name = constant(Tensor::copy_of({DType::i64, {std::ssize(values)}}, std::as_bytes(values)));
+  return name;
 }
 
 void Writer::offer_extents(const std::string& name, const Shape& shape) {

@@ -28,8 +28,8 @@ class Writer {
 
   onnx::GraphProto& graph_;
   int opset_;
-bool shares_lists_;
-std::map<Integers, std::string> lists_;
+  bool shares_lists_;
+  std::map<Integers, std::string> lists_;
   std::unordered_set<std::string> taken_;
   size_t made_up_ = 0;
   std::map<Extent, std::pair<std::string, int>> holders_;

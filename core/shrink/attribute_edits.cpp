@@ -86,10 +86,11 @@ std::vector<Op> plainer_ops(const Graph& graph, const Node& node) {
     variants.emplace_back(Reduce{reduce->kind, reduce->axes, false, reduce->noop_if_empty});
     variants.emplace_back(Reduce{reduce->kind, reduce->axes, reduce->keep_dims});
   } else if (const auto* composite = node.as<Composite>()) {
-for (const CompositeFunction::Parameter& parameter : composite->function->parameters) {
-std::get<Composite>(variants.emplace_back(*composite)).set(parameter.name, parameter.standard);
-}
-} else if (is<Reshape>(node.op)) { variants.emplace_back(Reshape{node.type().shape});
+    for (const CompositeFunction::Parameter& parameter : composite->function->parameters) {
+      std::get<Composite>(variants.emplace_back(*composite)).set(parameter.name, parameter.standard);
+    }
+  } else if (is<Reshape>(node.op)) {
+    variants.emplace_back(Reshape{node.type().shape});
   }
   return variants;
 }
@@ -123,10 +124,10 @@ bool edit_attributes(const Graph& graph, const Offer& offer) {
     for (const Op& op : plainer_ops(graph, node)) {
       Graph draft = graph;
       draft.nodes[id].op = op;
-if (offer(draft)) return true;
-// Equal nodes may have to stay equal.
-for (Node& twin : draft.nodes) twin.op = twin.op == node.op ? op : twin.op;
-if (std::ranges::count(graph.nodes, node.op, &Node::op) > 1 && offer(std::move(draft))) return true;
+      if (offer(draft)) return true;
+      // Equal nodes may have to stay equal.
+      for (Node& twin : draft.nodes) twin.op = twin.op == node.op ? op : twin.op;
+      if (std::ranges::count(graph.nodes, node.op, &Node::op) > 1 && offer(std::move(draft))) return true;
     }
   }
   return false;
@@ -144,8 +145,10 @@ bool edit_settings(const Graph& graph, const Offer& offer) {
   for (size_t style = 0; style < kStyles.size(); ++style) {
     if (offer_with(&Graph::styles, Styles(graph.styles).reset(style))) return true;
   }
-  const bool keeps_opset = graph.provenance || std::ranges::any_of(graph.nodes, [](const Node& node) { return is<Opaque>(node.op); });
-  return (!keeps_opset && offer_with(&Graph::opset, Graph::kDefaultOpset)) || offer_with(&Graph::dialect, Dialect::onnx);
+  const bool keeps_opset =
+      graph.provenance || std::ranges::any_of(graph.nodes, [](const Node& node) { return is<Opaque>(node.op); });
+  return (!keeps_opset && offer_with(&Graph::opset, Graph::kDefaultOpset)) ||
+         offer_with(&Graph::dialect, Dialect::onnx);
 }
 
 }  // namespace axcheck

@@ -14,10 +14,10 @@ AxisClasses::AxisClasses(const Graph& graph, Guess guess) : graph_(graph) {
   std::iota(parents_.begin(), parents_.end(), 0);
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     if (is<Composite>(graph.nodes[id].op)) {
-link_composite(id, guess);
-} else if (!graph.nodes[id].inputs.empty()) {
-link_node(id);
-}
+      link_composite(id, guess);
+    } else if (!graph.nodes[id].inputs.empty()) {
+      link_node(id);
+    }
   }
 }
 
@@ -49,7 +49,8 @@ void AxisClasses::link_composite(NodeId id, Guess guess) {
     return;
   }
   const bool mixes_channels = inputs.size() > 1 && graph_.type(inputs[1]).rank() > 1;
-  for (int axis = 0; axis < kMaxRank; ++axis) link_if_equal(inputs[0], axis, axis == 1 && mixes_channels ? inputs[1] : Value{id}, axis);
+  for (int axis = 0; axis < kMaxRank; ++axis)
+    link_if_equal(inputs[0], axis, axis == 1 && mixes_channels ? inputs[1] : Value{id}, axis);
   for (const Value parameter : inputs | std::views::drop(1)) link_if_equal(parameter, 0, {id}, 1);
 }
 

@@ -106,9 +106,10 @@ std::optional<Graph> with_class_shortened(const Graph& graph, const AxisClasses&
       node.op = Constant{cropped(*graph.constant({id}), shortened, length)};
     if (is<Expand>(node.op) && !shortened.empty()) node.op = Expand{shape};
     if (auto* conv = std::get_if<Composite>(&node.op); conv != nullptr && conv->function->name == "conv") {
-conv->set("group", divide(draft.shape(node.inputs[0])[1], draft.shape(node.inputs[1])[1]).value_or(1).evaluate({}, 1));
-}
-if (auto* split = std::get_if<Split>(&node.op)) {
+      conv->set("group",
+                divide(draft.shape(node.inputs[0])[1], draft.shape(node.inputs[1])[1]).value_or(1).evaluate({}, 1));
+    }
+    if (auto* split = std::get_if<Split>(&node.op)) {
       const Shape& whole = draft.shape(node.inputs[0]);
       int64_t rest = whole[from_front(split->axis, whole.rank())].value();
       for (int64_t left = std::ssize(split->sizes); int64_t& size : split->sizes) {
@@ -159,7 +160,8 @@ bool edit_classes(const Graph& graph, const AxisClasses& classes, const Offer& o
 bool edit_axes(const Graph& graph, const Offer& offer) {
   using enum AxisClasses::Guess;
   const bool has_composite = std::ranges::any_of(graph.nodes, [](const Node& node) { return is<Composite>(node.op); });
-  return edit_classes(graph, {graph, channels_first}, offer) || (has_composite && edit_classes(graph, {graph, equal_extents}, offer));
+  return edit_classes(graph, {graph, channels_first}, offer) ||
+         (has_composite && edit_classes(graph, {graph, equal_extents}, offer));
 }
 
 }  // namespace axcheck

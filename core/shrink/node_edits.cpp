@@ -62,9 +62,11 @@ Graph with_scalar_companions(Graph graph, Value operand) {
 }
 
 /// The graph with each chosen node replaced by a unary function, on one of its operands.
-Graph with_plain_ops(Graph graph, std::string_view function, size_t operand, const std::function<bool(const Node&)>& is_chosen) {
+Graph with_plain_ops(Graph graph, std::string_view function, size_t operand,
+                     const std::function<bool(const Node&)>& is_chosen) {
   for (Node& node : graph.nodes) {
-    if (is_chosen(node) && operand < node.inputs.size()) node = {Pointwise::named(function), {node.inputs[operand]}, node.results};
+    if (is_chosen(node) && operand < node.inputs.size())
+      node = {Pointwise::named(function), {node.inputs[operand]}, node.results};
   }
   return graph;
 }
@@ -110,8 +112,8 @@ bool cut_off_parts(const Graph& graph, std::span<const Value> values, const Offe
 bool edit_nodes(const Graph& graph, const Offer& offer) {
   const std::vector<Value> values = computed_values(graph);
   if (cut_off_parts(graph, values, offer)) return true;
-// Some faults need only a certain wiring, whatever the ops are.
-if (offer(with_plain_ops(graph, "relu", 0, [](const Node& node) { return !is_source(node.op); }))) return true;
+  // Some faults need only a certain wiring, whatever the ops are.
+  if (offer(with_plain_ops(graph, "relu", 0, [](const Node& node) { return !is_source(node.op); }))) return true;
   for (const Value value : values) {
     Graph draft = graph;
     const auto output = std::ranges::find(graph.outputs, value, &Output::value);
@@ -158,10 +160,11 @@ if (offer(with_plain_ops(graph, "relu", 0, [](const Node& node) { return !is_sou
       if (offer(std::move(draft))) return true;
     }
     for (size_t operand = 0; operand < std::min<size_t>(node.inputs.size(), 2); ++operand) {
-for (const char* function : {"relu", "identity"}) {
-if (offer(with_plain_ops(graph, function, operand, [&](const Node& other) { return other == node; }))) return true;
-}
-}
+      for (const char* function : {"relu", "identity"}) {
+        if (offer(with_plain_ops(graph, function, operand, [&](const Node& other) { return other == node; })))
+          return true;
+      }
+    }
   }
   return false;
 }

@@ -24,31 +24,33 @@ int64_t oddness(Op op) {
   int64_t count = 0;
   for_each_axis(op, [&](int64_t axis) { count += axis < 0 ? 2 : 1; });
   const auto plain_bound = [](int64_t bound) { return bound >= 0 && bound < kMaxElements; };
-  std::visit(Overloaded{
-                 [&](const Slice& slice) {
-                   for (const Slice::Range& range : slice.ranges) {
-                     count += (range.step != 1) + (range.step < 0) + (range.start != 0) + !plain_bound(range.start) +
-                              !plain_bound(range.end);
-                   }
-                 },
-                 [&](const Pad& pad) {
-                   count += pad.mode != Pad::Mode::constant;
-                   for (const Pad::Margin& margin : pad.margins) count += (margin.before < 0) + (margin.after < 0);
-                 },
-                 [&](const Reshape& reshape) {
-                   count += std::ranges::count_if(reshape.target, [](const Extent& e) { return e <= 0; });
-                 },
-                 [&](const Reduce& reduce) { count += reduce.keep_dims + reduce.noop_if_empty + reduce.last_index; },
-                 [&](const Pointwise& pointwise) { count += pointwise != Pointwise::of(*pointwise.function); },
-                 [&](const Softmax& softmax) { count += softmax.log; },
-                 [&](const Constant&) { ++count; },
-[&](const Composite& composite) {
-for (const auto& [parameter, value] : std::views::zip(composite.function->parameters, composite.attributes)) count += value != parameter.standard;
-},
-                 [&](const Input& input) { count += static_cast<bool>(input.preset); },
-                 [](const auto&) {},
-             },
-             op);
+  std::visit(
+      Overloaded{
+          [&](const Slice& slice) {
+            for (const Slice::Range& range : slice.ranges) {
+              count += (range.step != 1) + (range.step < 0) + (range.start != 0) + !plain_bound(range.start) +
+                       !plain_bound(range.end);
+            }
+          },
+          [&](const Pad& pad) {
+            count += pad.mode != Pad::Mode::constant;
+            for (const Pad::Margin& margin : pad.margins) count += (margin.before < 0) + (margin.after < 0);
+          },
+          [&](const Reshape& reshape) {
+            count += std::ranges::count_if(reshape.target, [](const Extent& e) { return e <= 0; });
+          },
+          [&](const Reduce& reduce) { count += reduce.keep_dims + reduce.noop_if_empty + reduce.last_index; },
+          [&](const Pointwise& pointwise) { count += pointwise != Pointwise::of(*pointwise.function); },
+          [&](const Softmax& softmax) { count += softmax.log; },
+          [&](const Constant&) { ++count; },
+          [&](const Composite& composite) {
+            for (const auto& [parameter, value] : std::views::zip(composite.function->parameters, composite.attributes))
+              count += value != parameter.standard;
+          },
+          [&](const Input& input) { count += static_cast<bool>(input.preset); },
+          [](const auto&) {},
+      },
+      op);
   return count;
 }
 
@@ -59,7 +61,8 @@ std::array<int64_t, 7> measure(const Graph& graph) {
   int64_t symbolic = 0;
   int64_t lengths = 0;
   int64_t rare = 0;
-  int64_t odd = (graph.dialect != Dialect::onnx) + (graph.opset != Graph::kDefaultOpset) + static_cast<int64_t>(graph.styles.count());
+  int64_t odd = (graph.dialect != Dialect::onnx) + (graph.opset != Graph::kDefaultOpset) +
+                static_cast<int64_t>(graph.styles.count());
   for (const Node& node : graph.nodes) {
     edges += std::ssize(node.inputs);
     rare += rarity(node.op);
@@ -85,10 +88,14 @@ Result<Graph> settle(Graph draft) {
     for (const Value input : draft.nodes[id].inputs) live[input.node] = live[input.node] || live[id];
   }
   draft = keep_nodes(std::move(draft), live);
-  const auto is_computed = [&](const Output& output) { return !is_source(draft.producer(output.value).op) && std::ranges::count(draft.outputs, output.value, &Output::value) == 1; };
-if (!std::ranges::all_of(draft.outputs, is_computed)) return invalid("an output has no op of its own, which most formats cannot say");
-Graph graph = draft.without_nodes();
-graph.hints = {};
+  const auto is_computed = [&](const Output& output) {
+    return !is_source(draft.producer(output.value).op) &&
+           std::ranges::count(draft.outputs, output.value, &Output::value) == 1;
+  };
+  if (!std::ranges::all_of(draft.outputs, is_computed))
+    return invalid("an output has no op of its own, which most formats cannot say");
+  Graph graph = draft.without_nodes();
+  graph.hints = {};
   for (const Node& node : draft.nodes) {
     const auto defined = [&](Value input) { return input.result < graph.nodes[input.node].results.size(); };
     if (!std::ranges::all_of(node.inputs, defined)) return invalid("a result is gone");
@@ -128,7 +135,8 @@ bool offer_simpler(const Graph& graph, const std::function<bool(Graph)>& accept)
     return settled && measure(*settled) < current &&
            accept(plain ? plainly_named(std::move(*settled)) : std::move(*settled));
   };
-  return (!plain && accept(plainly_named(graph))) || offer(graph) || edit_nodes(graph, offer) || edit_settings(graph, offer) || edit_axes(graph, offer) || edit_attributes(graph, offer);
+  return (!plain && accept(plainly_named(graph))) || offer(graph) || edit_nodes(graph, offer) ||
+         edit_settings(graph, offer) || edit_axes(graph, offer) || edit_attributes(graph, offer);
 }
 
 Graph shrink(Graph graph, const std::function<bool(const Graph&)>& fails) {
@@ -143,12 +151,15 @@ Graph shrink(Graph graph, const std::function<bool(const Graph&)>& fails) {
 
 std::optional<Graph> scaled_down(Graph graph, int64_t most_elements) {
   const auto largest = [](const Graph& sized) {
-    return std::ranges::max(sized.nodes | std::views::transform([&](const Node& node) { return node.type().shape.elements().evaluate(sized.hints, 2); }));
+    return std::ranges::max(sized.nodes | std::views::transform([&](const Node& node) {
+                              return node.type().shape.elements().evaluate(sized.hints, 2);
+                            }));
   };
   const auto outline = [](const Graph& sized) {
     std::vector<int> kinds;
     for (const Node& node : sized.nodes) {
-      for (const Extent& extent : node.type().shape) kinds.push_back(extent.is_static() ? std::min<int64_t>(extent.value(), 2) : 3);
+      for (const Extent& extent : node.type().shape)
+        kinds.push_back(extent.is_static() ? std::min<int64_t>(extent.value(), 2) : 3);
     }
     return kinds;
   };
@@ -174,7 +185,7 @@ size_t fingerprint(const Graph& graph) {
       boost::hash_range(hash, constant->tensor->bytes().begin(), constant->tensor->bytes().end());
     if (opaque != nullptr && opaque->body) boost::hash_combine(hash, *opaque->body);
   }
-  
+
   return hash;
 }
 

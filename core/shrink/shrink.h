@@ -14,7 +14,8 @@ Graph shrink(Graph graph, const std::function<bool(const Graph&)>& fails);
 /// it did.
 bool offer_simpler(const Graph& graph, const std::function<bool(Graph)>& accept);
 
-/// The same ops, ranks and unit axes, with no tensor larger than this. Nothing if the extents will not come down so far.
+/// The same ops, ranks and unit axes, with no tensor larger than this. Nothing if the extents will not come down so
+/// far.
 std::optional<Graph> scaled_down(Graph graph, int64_t most_elements);
 
 /// A hash of the graph, for skipping those that have been tried.

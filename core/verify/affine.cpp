@@ -5,8 +5,12 @@
 namespace axcheck {
 namespace {
 
-Tensor compute(const Op& op, const TensorOperands& operands) { return run_op(op, operands, Dialect::onnx, Budget::unlimited()).value().front(); }
-Tensor compute(std::string_view function, const TensorOperands& operands) { return compute(Pointwise::named(function), operands); }
+Tensor compute(const Op& op, const TensorOperands& operands) {
+  return run_op(op, operands, Dialect::onnx, Budget::unlimited()).value().front();
+}
+Tensor compute(std::string_view function, const TensorOperands& operands) {
+  return compute(Pointwise::named(function), operands);
+}
 
 Tensor with_rank(const Tensor& tensor, int rank) {
   Shape shape = tensor.shape();
@@ -46,7 +50,8 @@ struct Term {
 double magnitude_of(const Tensor& tensor) {
   constexpr double kMostSpread = 64;
   std::vector<double> sizes(tensor.size());
-  for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = std::isfinite(tensor.at(i).real) ? std::abs(tensor.at(i).real) : 0;
+  for (size_t i = 0; i < sizes.size(); ++i)
+    sizes[i] = std::isfinite(tensor.at(i).real) ? std::abs(tensor.at(i).real) : 0;
   std::ranges::sort(sizes);
   return std::min(sizes.back(), kMostSpread * sizes[(sizes.size() - 1) / 2]);
 }
@@ -57,7 +62,9 @@ class Folder {
     out_.graph = graph.without_nodes();
     const std::vector<bool> live = live_nodes(graph);
     std::vector<Value> moved(graph.nodes.size());
-    const auto renumber = [&](Value& value) { value = {moved[value.node].node, moved[value.node].result + value.result}; };
+    const auto renumber = [&](Value& value) {
+      value = {moved[value.node].node, moved[value.node].result + value.result};
+    };
     for (NodeId id = 0; id < graph.nodes.size(); ++id) {
       if (!live[id]) continue;
       Node node = graph.nodes[id];
@@ -75,10 +82,14 @@ class Folder {
 
   /// For arithmetic on data and a constant that does not enlarge it: the data's side.
   std::optional<size_t> data_side(const Node& node) const {
-    if (!is<Pointwise>(node.op) || node.inputs.size() != 2 || node.type().dtype != DType::f32 || node.type().shape.has_no_elements()) return std::nullopt;
+    if (!is<Pointwise>(node.op) || node.inputs.size() != 2 || node.type().dtype != DType::f32 ||
+        node.type().shape.has_no_elements())
+      return std::nullopt;
     for (const size_t side : {0, 1}) {
       const Value data = node.inputs[side];
-      if (out_.graph.constant(node.inputs[1 - side]) != nullptr && out_.graph.constant(data) == nullptr && out_.graph.type(data) == node.type()) return side;
+      if (out_.graph.constant(node.inputs[1 - side]) != nullptr && out_.graph.constant(data) == nullptr &&
+          out_.graph.type(data) == node.type())
+        return side;
     }
     return std::nullopt;
   }
@@ -120,10 +131,11 @@ class Folder {
     const Value inner = node.inputs[*side];
     const Tensor other = *out_.graph.constant(node.inputs[1 - *side]);
     out_.slack.resize(out_.graph.nodes.size());
-const double slack = out_.slack[node.inputs[1 - *side].node];
+    const double slack = out_.slack[node.inputs[1 - *side].node];
     const Tensor both = compute(function, {&term.data, &other});
     if (is_pointwise(node.op, "mul")) return apply("mul", inner, {both}, depth + 1);
-    if (function == "mul") return apply("add", apply("mul", inner, term, depth + 1), {both, slack * magnitude_of(term.data)}, depth + 1);
+    if (function == "mul")
+      return apply("add", apply("mul", inner, term, depth + 1), {both, slack * magnitude_of(term.data)}, depth + 1);
     constexpr double kRoundings = 4;
     const double cancelled = kRoundings * unit_roundoff(DType::f32) * (magnitude_of(term.data) + magnitude_of(other));
     return apply("add", inner, {both, slack + term.slack + cancelled}, depth + 1);
@@ -140,7 +152,8 @@ const double slack = out_.slack[node.inputs[1 - *side].node];
       for (int position = 0; position < std::ssize(back); ++position) back[geometry.order[position]] = position;
       earlier = compute(Permute{back}, {&term.data});
     }
-    const std::optional<Value> merged = earlier ? merge(function, node.inputs[0], {*earlier, term.slack}, depth + 1) : std::nullopt;
+    const std::optional<Value> merged =
+        earlier ? merge(function, node.inputs[0], {*earlier, term.slack}, depth + 1) : std::nullopt;
     return merged.transform([&](Value value) { return out_.graph.add(node.op, {value}).value(); });
   }
 
@@ -148,10 +161,12 @@ const double slack = out_.slack[node.inputs[1 - *side].node];
   std::optional<Value> into_weights(const Node& node, const Tensor& scale) {
     for (const size_t side : {1, 0}) {
       const Tensor* weights = out_.graph.constant(node.inputs[side]);
-      if (weights == nullptr || weights->shape().rank() < 2 || out_.graph.type(node.inputs[1 - side]).rank() < 2) continue;
+      if (weights == nullptr || weights->shape().rank() < 2 || out_.graph.type(node.inputs[1 - side]).rank() < 2)
+        continue;
       const Shape full = with_rank(*weights, scale.shape().rank()).shape();
       const auto fits = [](const Extent& extent, const Extent& room) { return extent == 1 || extent == room; };
-      if (scale.shape()[scale.shape().size() - 1 - side] != 1 || !std::ranges::equal(scale.shape(), full, fits)) continue;
+      if (scale.shape()[scale.shape().size() - 1 - side] != 1 || !std::ranges::equal(scale.shape(), full, fits))
+        continue;
       Values operands = node.inputs;
       operands[side] = constant({compute("mul", {weights, &scale}).reshaped(weights->shape())});
       return out_.graph.add(MatMul{}, operands).value();

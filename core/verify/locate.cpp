@@ -6,15 +6,15 @@
 
 namespace axcheck {
 
-NodeId first_wrong_node(const Graph& after, Value output, const std::function<bool(Value, Match)>& has_counterpart, Difference difference) {
+NodeId first_wrong_node(const Graph& after, Value output, const std::function<bool(Value, Match)>& has_counterpart,
+                        Difference difference) {
   const std::vector<bool> constant = constant_nodes(after);
   NodeId node = output.node;
   const auto walk_back = [&](Match match, auto may_blame) {
     for (bool moved = true; moved;) {
       const Values& inputs = after.nodes[node].inputs;
       const auto suspect = std::ranges::find_if(inputs, [&](Value input) {
-        return !constant[input.node] && may_blame(after.producer(input).op) &&
-               !has_counterpart(input, match);
+        return !constant[input.node] && may_blame(after.producer(input).op) && !has_counterpart(input, match);
       });
       moved = suspect != inputs.end();
       if (moved) node = suspect->node;
@@ -33,8 +33,10 @@ NodeId first_wrong_node(const Graph& after, Value output, const std::function<bo
 }
 
 Verification shown_by(const Graph& before, Witness witness, const Type& type) {
-  std::string reason = fmt::format("{} at {} is {} before and {} after{}", output_name(before, witness.output), coordinates_text(type.shape, witness.element),
-      format_element(type.dtype, witness.before), format_element(type.dtype, witness.after), witness.sizes.empty() ? "" : ", with " + sizes_text(witness.sizes));
+  std::string reason = fmt::format(
+      "{} at {} is {} before and {} after{}", output_name(before, witness.output),
+      coordinates_text(type.shape, witness.element), format_element(type.dtype, witness.before),
+      format_element(type.dtype, witness.after), witness.sizes.empty() ? "" : ", with " + sizes_text(witness.sizes));
   return {Verdict::different, Method::numeric, Difference::values, std::move(reason), {}, std::move(witness)};
 }
 

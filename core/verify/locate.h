@@ -12,7 +12,8 @@ enum class Match : uint8_t {
 
 /// Walks back from a wrong output of `after` to the first node whose result has no counterpart in the other graph.
 /// Values are matched by their numbers on the witness, never by name.
-NodeId first_wrong_node(const Graph& after, Value output, const std::function<bool(Value, Match)>& has_counterpart, Difference difference);
+NodeId first_wrong_node(const Graph& after, Value output, const std::function<bool(Value, Match)>& has_counterpart,
+                        Difference difference);
 
 /// The verdict that a witness shows. `type` is its output's, at the witness's sizes.
 Verification shown_by(const Graph& before, Witness witness, const Type& type);

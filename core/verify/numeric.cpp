@@ -31,7 +31,9 @@ std::vector<double> floating_constants(const Graph& graph) {
 
 /// A comparison counts only if its bound is below this fraction of the output's largest magnitude.
 double loosest_bound(const Graph& graph) {
-  const auto is_narrow = [](const Node& node) { return is_float(node.type().dtype) && size_of(node.type().dtype) == 2; };
+  const auto is_narrow = [](const Node& node) {
+    return is_float(node.type().dtype) && size_of(node.type().dtype) == 2;
+  };
   return std::ranges::any_of(graph.nodes, is_narrow) ? 0.25 : 0x1p-12;
 }
 
@@ -174,7 +176,8 @@ class Comparison {
       return opaque_behind(before_, before_.outputs[claim].value);
     });
     if (opaque && doubt_.empty()) blocker_ = *opaque;
-if (opaque) give_up(fmt::format("{} may differ, but it depends on {}, which is not modelled", name(claim), *opaque));
+    if (opaque)
+      give_up(fmt::format("{} may differ, but it depends on {}, which is not modelled", name(claim), *opaque));
     return opaque.has_value();
   }
 
@@ -195,17 +198,23 @@ if (opaque) give_up(fmt::format("{} may differ, but it depends on {}, which is n
     const Value new_value = after_.outputs[claim].value;
     const Type& type = old_values_[old_value].type;
     const Bounded& x = old_values_[old_value].data[element];
-Verification found = shown_by(pair_.before, {*sizes_, feeds_, pair_.claims[claim].before, static_cast<int64_t>(element), x.native, new_values_[new_value].data[element].native}, type);
-found.difference = difference;
-if (difference == Difference::precision) found.reason += fmt::format("; the fp64 reference is {:.9g}", x.exact.real);
-if (options_.locate) {
-const auto is_matched = [&](Value value, Match match) { return has_counterpart(new_values_[value], old_values_, match); };
-found.node = first_wrong_node(after_, new_value, is_matched, difference);
-found.witness->before_origin = origin_of(before_, *sizes_, feeds_, old_value, found.witness->element);
-found.witness->after_origin = origin_of(after_, *sizes_, feeds_, new_value, found.witness->element);
-}
-return found;
-}
+    Verification found = shown_by(pair_.before,
+                                  {*sizes_, feeds_, pair_.claims[claim].before, static_cast<int64_t>(element), x.native,
+                                   new_values_[new_value].data[element].native},
+                                  type);
+    found.difference = difference;
+    if (difference == Difference::precision)
+      found.reason += fmt::format("; the fp64 reference is {:.9g}", x.exact.real);
+    if (options_.locate) {
+      const auto is_matched = [&](Value value, Match match) {
+        return has_counterpart(new_values_[value], old_values_, match);
+      };
+      found.node = first_wrong_node(after_, new_value, is_matched, difference);
+      found.witness->before_origin = origin_of(before_, *sizes_, feeds_, old_value, found.witness->element);
+      found.witness->after_origin = origin_of(after_, *sizes_, feeds_, new_value, found.witness->element);
+    }
+    return found;
+  }
 
   std::nullopt_t give_up(std::string reason) {
     if (doubt_.empty()) doubt_ = std::move(reason);
@@ -227,7 +236,7 @@ return found;
   Graph before_;
   Graph after_;
   std::vector<double> shared_constants_;
-double loosest_bound_ = loosest_bound(pair_.before);
+  double loosest_bound_ = loosest_bound(pair_.before);
 
   // The current trial
   const Binding* sizes_ = nullptr;
@@ -241,7 +250,7 @@ double loosest_bound_ = loosest_bound(pair_.before);
   double bound_ = 0;
   std::optional<Verification> less_precise_;
   std::string doubt_;
-std::string blocker_;
+  std::string blocker_;
   std::string rejection_;
 };
 

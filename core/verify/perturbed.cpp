@@ -9,9 +9,9 @@
 namespace axcheck {
 namespace {
 
-constexpr double kJitter = 3;           // units of roundoff
-constexpr double kNoiseMargin = 4;      // a gap within this many times the noise is rounding
-constexpr int kConfirmingRuns = 8;      // of each graph, before a gap counts as a difference
+constexpr double kJitter = 3;       // units of roundoff
+constexpr double kNoiseMargin = 4;  // a gap within this many times the noise is rounding
+constexpr int kConfirmingRuns = 8;  // of each graph, before a gap counts as a difference
 constexpr Budget kLargestOp{int64_t{1} << 29, int64_t{1} << 38};
 
 void for_each_real(const Tensor& tensor, const auto& visit) {
@@ -37,8 +37,10 @@ Tensor jittered(const Tensor& tensor, Random& random) {
 bool rounds(const Node& node) {
   const auto* pointwise = node.as<Pointwise>();
   const auto* reduce = node.as<Reduce>();
-  return is_float(node.type().dtype) && (pointwise != nullptr ? pointwise->function->roundings > 0
-      : reduce != nullptr ? reduce->kind != Reduce::Kind::max && reduce->kind != Reduce::Kind::min : is<Softmax, MatMul, Dequantize>(node.op));
+  return is_float(node.type().dtype) &&
+         (pointwise != nullptr ? pointwise->function->roundings > 0
+          : reduce != nullptr  ? reduce->kind != Reduce::Kind::max && reduce->kind != Reduce::Kind::min
+                               : is<Softmax, MatMul, Dequantize>(node.op));
 }
 
 /// Enough to know a value again, in the same order or in any.
@@ -58,7 +60,8 @@ struct Fingerprint {
 
   bool matches(const Fingerprint& other, Match match, double noise) const {
     const double room = noise * std::sqrt(squares);
-    return type.shape.elements() == other.type.shape.elements() && std::abs(sum - other.sum) <= room && std::abs(std::sqrt(squares) - std::sqrt(other.squares)) <= room &&
+    return type.shape.elements() == other.type.shape.elements() && std::abs(sum - other.sum) <= room &&
+           std::abs(std::sqrt(squares) - std::sqrt(other.squares)) <= room &&
            (match != Match::in_order || (type == other.type && std::abs(weighted - other.weighted) <= room));
   }
 };
@@ -78,7 +81,9 @@ Result<std::vector<Tensor>> run(const Graph& graph, const Feeds& feeds, uint64_t
 /// One graph's outputs on one input, and how far they have been seen to move.
 class Spread {
  public:
-  static Result<Spread> of(const Graph& graph, const Feeds& feeds) { return Spread(graph, feeds, AX_TRY(run(graph, feeds, 0))); }
+  static Result<Spread> of(const Graph& graph, const Feeds& feeds) {
+    return Spread(graph, feeds, AX_TRY(run(graph, feeds, 0)));
+  }
 
   const Tensor& output(size_t claim) const { return outputs_[claim]; }
   double noise(size_t claim) const { return noise_[claim]; }
@@ -95,7 +100,8 @@ class Spread {
   }
 
  private:
-  Spread(const Graph& graph, const Feeds& feeds, std::vector<Tensor> outputs) : graph_(&graph), feeds_(&feeds), outputs_(std::move(outputs)), noise_(outputs_.size()) {}
+  Spread(const Graph& graph, const Feeds& feeds, std::vector<Tensor> outputs)
+      : graph_(&graph), feeds_(&feeds), outputs_(std::move(outputs)), noise_(outputs_.size()) {}
 
   const Graph* graph_;
   const Feeds* feeds_;
@@ -117,7 +123,8 @@ struct Gap {
       compared[i] = compared[i] || std::isfinite(x.real) || x.real == y.real;
       if (!std::isfinite(x.real)) continue;
       magnitude = std::max(magnitude, std::abs(x.real));
-      const double apart = std::isnan(y.real) ? INFINITY : std::max<double>(std::abs(x.real - y.real), x.whole != y.whole);
+      const double apart =
+          std::isnan(y.real) ? INFINITY : std::max<double>(std::abs(x.real - y.real), x.whole != y.whole);
       const double excess = apart - tolerance.absolute - tolerance.relative * std::abs(x.real);
       if (excess > size) element = i, size = excess;
     }
@@ -144,46 +151,62 @@ class Comparison {
         const Feeds feeds = AX_TRY(sampler.draw(trial < styles.size() ? styles[trial] : ordinary, trial));
         if (std::optional<Verification> found = AX_TRY(compare_on(sizes, feeds))) return std::move(*found);
       }
-      if (std::ranges::contains(compared_ | std::views::join, false) && doubt_.empty()) doubt_ = "on every input tried, part of an output is not finite";
+      if (std::ranges::contains(compared_ | std::views::join, false) && doubt_.empty())
+        doubt_ = "on every input tried, part of an output is not finite";
     }
     if (trials_ == 0) return invalid("no input that was tried is valid for the first graph");
     if (!doubt_.empty()) return invalid("{}", doubt_);
-    return Verification{Verdict::tested, Method::numeric, Difference::none,
-                        fmt::format("no difference on {} inputs beyond {}, which was {:.2g} of an output's magnitude", trials_,
-                                    options_.tolerance.absolute + options_.tolerance.relative > 0 ? "the tolerance and the effect of rounding" : "the effect of rounding", bound_)};
+    return Verification{
+        Verdict::tested, Method::numeric, Difference::none,
+        fmt::format("no difference on {} inputs beyond {}, which was {:.2g} of an output's magnitude", trials_,
+                    options_.tolerance.absolute + options_.tolerance.relative > 0
+                        ? "the tolerance and the effect of rounding"
+                        : "the effect of rounding",
+                    bound_)};
   }
 
  private:
   Result<std::optional<Verification>> compare_on(const Binding& sizes, const Feeds& feeds) {
     Result<Spread> first = Spread::of(before_, feeds);
-    if (!first) return first.error().unmodelled ? Result<std::optional<Verification>>(std::unexpected(first.error())) : std::nullopt;
+    if (!first)
+      return first.error().unmodelled ? Result<std::optional<Verification>>(std::unexpected(first.error()))
+                                      : std::nullopt;
     Spread second = AX_TRY(Spread::of(after_, feeds));
     ++trials_;
     int runs = 0;
     for (size_t claim = 0; claim < pair_.claims.size(); ++claim) {
       const Tensor& output = first->output(claim);
-      if (!output.type().is_modelled() || output.type() != second.output(claim).type()) return unmodelled("an output's type is not modelled, or may differ");
+      if (!output.type().is_modelled() || output.type() != second.output(claim).type())
+        return unmodelled("an output's type is not modelled, or may differ");
       const Gap gap(output, second.output(claim), options_.tolerance, compared_[claim]);
       const double floor = kJitter * unit_roundoff(output.dtype()) * gap.magnitude;
-      const auto noise = [&](bool both) { return kNoiseMargin * (floor + first->noise(claim) + (both ? second.noise(claim) : 0)); };
+      const auto noise = [&](bool both) {
+        return kNoiseMargin * (floor + first->noise(claim) + (both ? second.noise(claim) : 0));
+      };
       // Only the first graph's noise excuses a gap, since the second may have lost precision.
       for (; gap.size > noise(false) && runs < kConfirmingRuns; ++runs) {
         first->measure(2 * runs + 1);
         second.measure(2 * runs + 2);
       }
-      if (gap.size > 2 * noise(true)) return witnessed(sizes, feeds, claim, gap, output, second.output(claim), noise(true));
+      if (gap.size > 2 * noise(true))
+        return witnessed(sizes, feeds, claim, gap, output, second.output(claim), noise(true));
       // Noise on this scale comes from a step that flipped, such as a quantization, and could hide anything.
       const bool is_loose = gap.size > std::sqrt(unit_roundoff(output.dtype())) * gap.magnitude;
       if (gap.size > noise(false) || is_loose) {
-        doubt_ = fmt::format("{} differs by {:.2g} of its magnitude, which rounding may or may not explain", output_name(pair_.before, pair_.claims[claim].before), gap.size / gap.magnitude);
+        doubt_ = fmt::format("{} differs by {:.2g} of its magnitude, which rounding may or may not explain",
+                             output_name(pair_.before, pair_.claims[claim].before), gap.size / gap.magnitude);
       }
       if (gap.magnitude > 0) bound_ = std::max(bound_, noise(false) / gap.magnitude);
     }
     return std::nullopt;
   }
 
-  Verification witnessed(const Binding& sizes, const Feeds& feeds, size_t claim, const Gap& gap, const Tensor& before, const Tensor& after, double noise) const {
-    Verification found = shown_by(pair_.before, {sizes, feeds, pair_.claims[claim].before, gap.element, before.at(gap.element), after.at(gap.element)}, before.type());
+  Verification witnessed(const Binding& sizes, const Feeds& feeds, size_t claim, const Gap& gap, const Tensor& before,
+                         const Tensor& after, double noise) const {
+    Verification found =
+        shown_by(pair_.before,
+                 {sizes, feeds, pair_.claims[claim].before, gap.element, before.at(gap.element), after.at(gap.element)},
+                 before.type());
     if (!options_.locate) return found;
     Fingerprints old_prints;
     Fingerprints new_prints;
@@ -192,7 +215,10 @@ class Comparison {
     const double relative_noise = std::clamp(4 * noise / gap.magnitude, 1e-5, 1e-2);
     const auto has_counterpart = [&](Value value, Match match) {
       const auto print = new_prints.find(value);
-      return print == new_prints.end() || std::ranges::any_of(old_prints | std::views::values, [&](const Fingerprint& old_print) { return print->second.matches(old_print, match, relative_noise); });
+      return print == new_prints.end() ||
+             std::ranges::any_of(old_prints | std::views::values, [&](const Fingerprint& old_print) {
+               return print->second.matches(old_print, match, relative_noise);
+             });
     };
     found.node = first_wrong_node(after_, after_.outputs[claim].value, has_counterpart, Difference::values);
     return found;
@@ -216,10 +242,13 @@ Verification compare_perturbed(const Pair& pair, std::span<const Binding> sample
     const std::optional<NodeId> opaque = live_opaque_node(*graph);
     if (!opaque) continue;
     const std::string& type = graph->nodes[*opaque].as<Opaque>()->type;
-    return {.method = Method::numeric, .reason = fmt::format("there is no proof, and {} is not modelled, so the graphs cannot be run", type), .blocker = type};
+    return {.method = Method::numeric,
+            .reason = fmt::format("there is no proof, and {} is not modelled, so the graphs cannot be run", type),
+            .blocker = type};
   }
   Result<Verification> verification = Comparison(pair, options).run_all(samples);
-  return verification ? std::move(*verification) : Verification{.method = Method::numeric, .reason = verification.error().message};
+  return verification ? std::move(*verification)
+                      : Verification{.method = Method::numeric, .reason = verification.error().message};
 }
 
 }  // namespace axcheck

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "axcheck/eval/fold.h"
-#include "axcheck/verify/views.h"
 #include "axcheck/verify/affine.h"
+#include "axcheck/verify/views.h"
 
 namespace axcheck {
 namespace {
@@ -33,7 +33,8 @@ int64_t word(DType dtype) { return static_cast<int64_t>(dtype); }
 /// Reads one graph into terms.
 class Reading {
  public:
-  Reading(Context& context, const Graph& graph, std::span<const double> slack) : context_(context), graph_(graph), slack_(slack) {}
+  Reading(Context& context, const Graph& graph, std::span<const double> slack)
+      : context_(context), graph_(graph), slack_(slack) {}
 
   /// False if some node cannot be read.
   bool read() {
@@ -98,7 +99,10 @@ class Reading {
   // Views keep the order of the elements. Inputs and opaque ops never get here.
   View view_of(const auto& /*view*/) { return operand().view; }
 
-  View view_of(const Constant& op) { return Views::whole(terms().constant(*op.tensor, slack_.empty() ? 0 : slack_[node_ - graph_.nodes.data()]), result_shape()); }
+  View view_of(const Constant& op) {
+    return Views::whole(terms().constant(*op.tensor, slack_.empty() ? 0 : slack_[node_ - graph_.nodes.data()]),
+                        result_shape());
+  }
 
   View view_of(const Extents& op) {
     Key values = key();
@@ -197,7 +201,8 @@ class Reading {
     if (op.function->has(PointwiseFunction::commutative)) sort_commutative(arguments);
     if (arguments.size() == 2 && terms().is_constant(arguments[1].free.term)) {
       const auto is_all = [&](double value) { return terms().is_filled_with(arguments[1].free.term, value); };
-      if (op.is("add") || op.is("sub") ? is_all(0) : (op.is("mul") || op.is("div") || op.is("pow")) && is_all(1)) return arguments[0].free;
+      if (op.is("add") || op.is("sub") ? is_all(0) : (op.is("mul") || op.is("div") || op.is("pow")) && is_all(1))
+        return arguments[0].free;
       if (op.is("pow") && is_all(2)) return pointwise(Pointwise::named("mul"), {arguments[0], arguments[0]});
       if (op.is("maximum") && is_all(0)) return pointwise(Pointwise::named("relu"), {arguments[0]});
     }
@@ -205,8 +210,9 @@ class Reading {
       const Pointwise gate{find_pointwise("hard_sigmoid"), {1.0F / 6, 0.5F}};
       return pointwise(Pointwise::named("mul"), {arguments[0], {pointwise(gate, arguments)}});
     }
-    const Key function{static_cast<int64_t>(node_->op.index()), word(geometry_.results[0].dtype), word(operand(node_->inputs.size() - 1).type.dtype),
-                       op.function - pointwise_functions().data(), std::bit_cast<int64_t>(op.parameters)};
+    const Key function{static_cast<int64_t>(node_->op.index()), word(geometry_.results[0].dtype),
+                       word(operand(node_->inputs.size() - 1).type.dtype), op.function - pointwise_functions().data(),
+                       std::bit_cast<int64_t>(op.parameters)};
     return views().apply(function, std::move(arguments), result_shape());
   }
 
@@ -319,7 +325,7 @@ class Reading {
 
   Context& context_;
   const Graph& graph_;
-std::span<const double> slack_;
+  std::span<const double> slack_;
   std::vector<Known> known_;
   std::vector<size_t> first_;
   /// A symbol that an opaque op defines is renamed after that op's term, so that both graphs call it the same.
@@ -332,7 +338,8 @@ std::span<const double> slack_;
   size_t result_ = 0;
 };
 
-Proof compare_terms(const Pair& pair, bool approximate, std::span<const double> old_slack = {}, std::span<const double> new_slack = {}) {
+Proof compare_terms(const Pair& pair, bool approximate, std::span<const double> old_slack = {},
+                    std::span<const double> new_slack = {}) {
   Context context{Terms(approximate)};
   Reading before(context, pair.before, old_slack);
   Reading after(context, pair.after, new_slack);
@@ -347,7 +354,8 @@ Proof compare_terms(const Pair& pair, bool approximate, std::span<const double> 
   for (const Claim& claim : pair.claims) {
     const Known& old_value = before[pair.before.outputs[claim.before].value];
     const Known& new_value = after[pair.after.outputs[claim.after].value];
-    if (old_value.type != new_value.type || description(old_value) != description(new_value)) proof.open.push_back(claim);
+    if (old_value.type != new_value.type || description(old_value) != description(new_value))
+      proof.open.push_back(claim);
   }
   return proof;
 }

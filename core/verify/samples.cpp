@@ -80,8 +80,7 @@ std::vector<Binding> sample_sizes(const Graph& before, const Graph& after) {
     samples[3].set(symbols[i], beyond + i % 2);
   }
   // A symbol that stands on many axes would make the last sample vast, and show nothing more.
-  const int64_t affordable =
-      std::max(int64_t{1} << 18, Extent::saturating_product(work_of(before, samples[0]), 64));
+  const int64_t affordable = std::max(int64_t{1} << 18, Extent::saturating_product(work_of(before, samples[0]), 64));
   std::erase_if(samples, [&](const Binding& sizes) { return work_of(before, sizes) > affordable; });
   return samples;
 }

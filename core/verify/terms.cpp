@@ -3,8 +3,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "axcheck/ir/random.h"
 #include "axcheck/eval/dense.h"
+#include "axcheck/ir/random.h"
 
 namespace axcheck {
 namespace {
@@ -54,17 +54,18 @@ bool is_uniform(const Tensor& data) {
 bool agree_to_rounding(const Tensor& a, const Tensor& b, double slack) {
   constexpr double kRoundings = 12;
   return a.dtype() == b.dtype() && std::ranges::equal(floats_of(a), floats_of(b), [&](double x, double y) {
-    return x == y || std::abs(x - y) <= kRoundings * 0x1p-24 * std::min(std::abs(x), std::abs(y)) + slack;
-  });
+           return x == y || std::abs(x - y) <= kRoundings * 0x1p-24 * std::min(std::abs(x), std::abs(y)) + slack;
+         });
 }
 
 std::byte* gather(const std::byte* from, std::span<const Digit> digits, size_t width, std::byte* to) {
   if (digits.empty()) return std::copy_n(from, width, to);
   const int64_t step = digits[0].stride.value() * static_cast<int64_t>(width);
-if (digits.size() == 1 && width == sizeof(float)) {
-for (int64_t i = 0, count = digits[0].extent.value(); i < count; ++i) to = std::copy_n(from + i * step, sizeof(float), to);
-return to;
-}
+  if (digits.size() == 1 && width == sizeof(float)) {
+    for (int64_t i = 0, count = digits[0].extent.value(); i < count; ++i)
+      to = std::copy_n(from + i * step, sizeof(float), to);
+    return to;
+  }
   for (int64_t i = 0; i < digits[0].extent.value(); ++i) to = gather(from + i * step, digits.subspan(1), width, to);
   return to;
 }
@@ -103,7 +104,8 @@ TermId Terms::constant(const Tensor& tensor, double slack) {
   for (auto [entry, end] = constant_index_.equal_range(hash); entry != end; ++entry) {
     const Term& term = terms_[entry->second];
     const Tensor& known = constants_[term.constant];
-    if (known.reshaped(tensor.shape()) == tensor || (rounds && agree_to_rounding(known, tensor, slack + term.slack))) return entry->second;
+    if (known.reshaped(tensor.shape()) == tensor || (rounds && agree_to_rounding(known, tensor, slack + term.slack)))
+      return entry->second;
   }
   terms_.push_back({.constant = static_cast<int>(constants_.size()), .slack = slack});
   constants_.push_back(tensor);
@@ -151,12 +153,13 @@ void Terms::settle(View& view) {
     const size_t width = size_of(data.dtype());
     gather(data.bytes().data() + view.offset.value() * width, span_of(moving), width, gathered.mutable_data());
     view.term = constant(gathered, terms_[view.term].slack);
-view.offset = 0;
-}
-if (const Tensor picked = constants_[terms_[view.term].constant]; count != 1 && is_uniform(picked)) {
-view.term = constant(Tensor::copy_of({picked.dtype()}, picked.bytes().first(size_of(picked.dtype()))), terms_[view.term].slack);
-for (Digit& digit : view.digits) digit.stride = 0;
-}
+    view.offset = 0;
+  }
+  if (const Tensor picked = constants_[terms_[view.term].constant]; count != 1 && is_uniform(picked)) {
+    view.term = constant(Tensor::copy_of({picked.dtype()}, picked.bytes().first(size_of(picked.dtype()))),
+                         terms_[view.term].slack);
+    for (Digit& digit : view.digits) digit.stride = 0;
+  }
   Extent stride = 1;
   for (Digit& digit : std::views::reverse(view.digits)) {
     if (digit.stride != 0) digit.stride = std::exchange(stride, stride * digit.extent);

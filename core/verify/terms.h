@@ -33,7 +33,7 @@ using Key = SmallVector<int64_t, 48>;
 class Terms {
  public:
   /// If `approximate`, f32 constants that agree to rounding are one term.
-explicit Terms(bool approximate);
+  explicit Terms(bool approximate);
   Terms(const Terms&) = delete;
   Terms& operator=(const Terms&) = delete;
 
@@ -44,8 +44,8 @@ explicit Terms(bool approximate);
   TermId intern(const Key& key);
   /// The term for this data, whatever its shape.
   TermId constant(const Tensor& tensor, double slack = 0);
-/// Whether it is a constant whose elements all have this value.
-bool is_filled_with(TermId term, double value) const;
+  /// Whether it is a constant whose elements all have this value.
+  bool is_filled_with(TermId term, double value) const;
   bool is_constant(TermId term) const { return terms_[term].constant >= 0; }
 
   int64_t word(const Extent& extent) { return extent.is_static() ? extent.value() * 2 : symbolic_word(extent); }
@@ -67,7 +67,7 @@ bool is_filled_with(TermId term, double value) const;
     size_t size;
     size_t hash;
     int constant = -1;
-double slack = 0;
+    double slack = 0;
   };
   struct Lookup {
     const Terms* owner;
@@ -78,7 +78,7 @@ double slack = 0;
   int64_t symbolic_word(const Extent& extent);
 
   bool approximate_;
-std::vector<int64_t> words_;
+  std::vector<int64_t> words_;
   std::vector<Term> terms_;
   boost::unordered_flat_set<TermId, Lookup, Lookup> index_;
   std::vector<Tensor> constants_;

@@ -1,13 +1,13 @@
 #include "axcheck/verify/verify.h"
 
+#include "axcheck/ir/definitions.h"
 #include "axcheck/verify/exact.h"
 #include "axcheck/verify/numeric.h"
+#include "axcheck/verify/perturbed.h"
 #include "axcheck/verify/prover.h"
 #include "axcheck/verify/samples.h"
 #include "axcheck/verify/signature.h"
-#include "axcheck/ir/definitions.h"
 #include "axcheck/verify/strip.h"
-#include "axcheck/verify/perturbed.h"
 
 namespace axcheck {
 namespace {
@@ -23,9 +23,10 @@ Verification compare_values(const Pair& pair, std::span<const Binding> samples, 
   const Verification bounded = compare_numerically(pair, samples, options);
   if (bounded.verdict != Verdict::undecided || !bounded.blocker.empty()) return bounded;
   const Verification perturbed = compare_perturbed(pair, samples, options);
-// Where bounds cannot settle a shallow graph, it sits on some boundary, and a gap between runs is no witness.
+  // Where bounds cannot settle a shallow graph, it sits on some boundary, and a gap between runs is no witness.
   constexpr size_t kDeep = 32;
-  return perturbed.holds() || (perturbed.verdict == Verdict::different && pair.before.op_count() >= kDeep) ? perturbed : bounded;
+  return perturbed.holds() || (perturbed.verdict == Verdict::different && pair.before.op_count() >= kDeep) ? perturbed
+                                                                                                           : bounded;
 }
 
 /// A NaN, a rounding boundary or an opaque op may hide the outputs although it lies outside what was rewritten.
@@ -47,16 +48,19 @@ Verification compare(Pair pair, const VerifyOptions& options, bool proof_only) {
   constexpr int64_t kMostExactWork = int64_t{1} << 24;
   Proof proof = prove(pair);
   if (proof.open.empty() && proof.rounds_constants) {
-    return {Verdict::tested, Method::proof, Difference::none, "proved, but for constants that agree only to rounding once scales and shifts are folded"};
+    return {Verdict::tested, Method::proof, Difference::none,
+            "proved, but for constants that agree only to rounding once scales and shifts are folded"};
   }
-  if (proof.open.empty()) return {Verdict::proved, Method::proof, Difference::none, proof.reorders_sums ? "sums run in another order" : ""};
+  if (proof.open.empty())
+    return {Verdict::proved, Method::proof, Difference::none, proof.reorders_sums ? "sums run in another order" : ""};
   if (proof_only) return {};
 
   pair.claims = std::move(proof.open);
   const std::vector<Binding> samples = sample_sizes(pair.before, pair.after);
   if (work_of(pair.before, samples[0]) <= kMostExactWork) pair.claims = compare_exactly(pair, samples);
   if (pair.claims.empty()) {
-    return {Verdict::tested, Method::exact, Difference::none, samples[0].empty() ? "equal under exact evaluation" : "equal under exact evaluation, at sampled sizes"};
+    return {Verdict::tested, Method::exact, Difference::none,
+            samples[0].empty() ? "equal under exact evaluation" : "equal under exact evaluation, at sampled sizes"};
   }
   Verification whole = compare_values(pair, samples, options);
   return whole.verdict == Verdict::undecided ? compare_locally(pair, samples).value_or(whole) : whole;

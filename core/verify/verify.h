@@ -49,8 +49,8 @@ struct Verification {
   /// The first wrong node in AFTER, where values or precision differ.
   std::optional<NodeId> node;
   std::optional<Witness> witness;
-/// The type of the opaque op that left it undecided, if one did.
-std::string blocker;
+  /// The type of the opaque op that left it undecided, if one did.
+  std::string blocker;
 
   bool holds() const { return verdict == Verdict::proved || verdict == Verdict::tested; }
 };

@@ -25,7 +25,9 @@ class Editor:
 
     def constant(self, name: str) -> Any:
         tensors = [tensor for tensor in self.graph.initializer if tensor.name == name]
-        tensors += [node.attribute[0].t for node in self.graph.node if node.op_type == "Constant" and name in node.output]
+        tensors += [
+            node.attribute[0].t for node in self.graph.node if node.op_type == "Constant" and name in node.output
+        ]
         return numpy_helper.to_array(tensors[0]) if tensors else None
 
     def shape(self, name: str) -> list[int | None] | None:
@@ -34,7 +36,9 @@ class Editor:
         return [dim.dim_value if dim.HasField("dim_value") else None for dim in self.types[name].shape.dim]
 
     def readers(self, name: str) -> int:
-        return sum(name in node.input for node in self.graph.node) + sum(name == value.name for value in self.graph.output)
+        return sum(1 for node in self.graph.node if name in node.input) + [
+            value.name for value in self.graph.output
+        ].count(name)
 
     def add_constant(self, array: Any) -> str:
         name = f"folded_{len(self.graph.initializer)}"
@@ -59,7 +63,9 @@ def transposes_in_wrong_order(editor: Editor, faulty: bool) -> bool:
     for first, second in editor.pairs("Transpose", "Transpose"):
         p, q = (attributes_of(node).get("perm") for node in (first, second))
         if p and q:
-            return editor.replace(second, "Transpose", [first.input[0]], perm=[q[i] for i in p] if faulty else [p[i] for i in q])
+            return editor.replace(
+                second, "Transpose", [first.input[0]], perm=[q[i] for i in p] if faulty else [p[i] for i in q]
+            )
     return False
 
 
@@ -133,7 +139,9 @@ def narrowing_cast_dropped(editor: Editor, faulty: bool) -> bool:
     for first, second in editor.pairs("Cast", "Cast"):
         if first.input[0] not in editor.types:
             continue
-        source, middle = map(helper.tensor_dtype_to_np_dtype, (editor.types[first.input[0]].elem_type, attributes_of(first)["to"]))
+        source, middle = map(
+            helper.tensor_dtype_to_np_dtype, (editor.types[first.input[0]].elem_type, attributes_of(first)["to"])
+        )
         if source.kind == middle.kind and (faulty or middle.itemsize >= source.itemsize):
             second.input[0] = first.input[0]
             return True
@@ -162,7 +170,9 @@ def mul_into_scale(editor: Editor, faulty: bool) -> bool:
 def pad_value_lost_in_conv(editor: Editor, faulty: bool) -> bool:
     for pad, conv in editor.pairs("Pad", "Conv"):
         pads, flags = editor.constant(pad.input[1]), attributes_of(conv)
-        plain = attributes_of(pad).get("mode", b"constant") == b"constant" and flags.pop("auto_pad", b"NOTSET") == b"NOTSET"
+        plain = (
+            attributes_of(pad).get("mode", b"constant") == b"constant" and flags.pop("auto_pad", b"NOTSET") == b"NOTSET"
+        )
         if not plain or len(pad.input) > 3 or pads.min() < 0 or pads.reshape(2, -1)[:, :2].any():
             continue
         if faulty or len(pad.input) == 2 or editor.constant(pad.input[2]) == 0:
@@ -192,7 +202,19 @@ def to_fixed_point(rule: Callable[[Editor, bool], bool], faulty: bool) -> Callab
 
 
 RULES = [
-    transposes_in_wrong_order, reshape_zero, shared_minus_one, scale_into_shared_conv, batch_norm_epsilon, gemm_flag_set_not_flipped,
-    neutral_constant_broadcasts, narrowing_cast_dropped, merged_twins_ignore_attributes, mul_into_scale, pad_value_lost_in_conv, concats_on_other_axes,
+    transposes_in_wrong_order,
+    reshape_zero,
+    shared_minus_one,
+    scale_into_shared_conv,
+    batch_norm_epsilon,
+    gemm_flag_set_not_flipped,
+    neutral_constant_broadcasts,
+    narrowing_cast_dropped,
+    merged_twins_ignore_attributes,
+    mul_into_scale,
+    pad_value_lost_in_conv,
+    concats_on_other_axes,
 ]
-globals().update({f"{kind}_{rule.__name__}": to_fixed_point(rule, kind == "fault") for rule in RULES for kind in ("fault", "twin")})
+globals().update(
+    {f"{kind}_{rule.__name__}": to_fixed_point(rule, kind == "fault") for rule in RULES for kind in ("fault", "twin")}
+)

@@ -1,5 +1,6 @@
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ BIN = ROOT / "build/release/bin"
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("AXCHECK_PROGRAM", str(BIN / "axcheck"))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "corpus/faults"))
 
 
 def axcheck(*arguments, status=0):
@@ -24,6 +27,16 @@ def axcheck(*arguments, status=0):
 
 def report(*arguments, status=0):
     return json.loads(axcheck(*arguments, "--json", status=status).stdout)
+
+
+def stand_alone_test(finding):
+    """Runs a finding's own test, and gives what it printed if it failed."""
+    (test,) = Path(finding["path"]).glob("test_*.py")
+    finished = subprocess.run([sys.executable, test], capture_output=True, text=True)
+    assert not any(
+        mistake in finished.stderr for mistake in ("SyntaxError", "NameError", "ImportError", "ModuleNotFoundError")
+    )
+    return (finished.stderr or "it dies") if finished.returncode else ""
 
 
 def graph_file(name, text):

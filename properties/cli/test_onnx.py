@@ -2,7 +2,7 @@
 
 import onnx
 import pytest
-from conftest import assert_same_in_onnxruntime, axcheck, model_file, parse_model, report
+from conftest import assert_same_in_onnxruntime, axcheck, model_file, parse_model, real_models, report
 
 RICH = """
 g (float[batch,3,4] x, bool flag) => (float[batch,3,4] y, float[batch,?] z) <float[4] bias = {1,2,3,4}> {
@@ -87,3 +87,17 @@ def test_reduction_axes_are_written_as_the_opset_wants(opset):
     assert report("optimize", model_file("in.onnx", text, opset), "-o", "out.onnx")["bytes_after"] == 0
     onnx.checker.check_model("out.onnx", full_check=True)
     assert onnx.load("out.onnx").opset_import[0].version == opset
+
+
+@pytest.mark.parametrize("path", real_models("after/*.onnx"))
+def test_real_rewrites_hold(path):
+    before = path.parents[1] / "before" / f"{path.name.split('.')[0]}.onnx"
+    quantizes_biases = path.name == "nhwc_mobilenetv2_qdq.ort.onnx"
+    axcheck("verify", before, path, status=1 if quantizes_biases else 0)
+    if quantizes_biases:
+        assert report("verify", before, path, "--rtol", 0.02, "--atol", 0.02)["verdict"] == "tested"
+
+
+@pytest.mark.parametrize("path", real_models("miscompiled/*.after.onnx"))
+def test_real_miscompiles_are_different(path):
+    axcheck("verify", str(path).replace(".after.", ".before."), path, status=1)

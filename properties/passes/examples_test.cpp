@@ -27,7 +27,7 @@ void check_example(const std::string& pass, const std::string& text) {
   const Graph before = graph_of(text.substr(body, divider - body));
   const Graph wanted = rest.empty() ? before : graph_of(rest);
   const Backend* backend = title.ends_with("(cadence)") ? must(find_backend("cadence")) : nullptr;
-  const Graph after = must(builtin_target(pass, backend)).rewrite(before).after.value_or(before);
+  const Graph after = must(builtin_target(pass, backend)).rewrite(before, {}).after.value_or(before);
   const auto same = [&](const Output& x, const Output& y) { return same_tree(after, x.value, wanted, y.value); };
   EXPECT_TRUE(after.op_count() == wanted.op_count() && std::ranges::equal(after.outputs, wanted.outputs, same))
       << to_text(after);

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from axcheck._models import Model, file_of
-from axcheck._program import BadInput, flags, run
 from axcheck_worker.server import load_target, serve
 from axcheck_worker.target import Unusable
+
+from axcheck._models import Model, file_of
+from axcheck._program import BadInput, flags, run
 
 
 @dataclass(frozen=True)
@@ -95,10 +96,23 @@ def check(
             *flags(backend=backend, allow=allow, rtol=rtol, atol=atol),
             *flags(like=None if like is None else file_of(like, Path(folder, "like"))),
         ]
-        result = run([*arguments, *flags(target=target)]) if isinstance(target, str) else run_against(target, ir, [*arguments, *flags(ir=ir)])
+        result = (
+            run([*arguments, *flags(target=target)])
+            if isinstance(target, str)
+            else run_against(target, ir, [*arguments, *flags(ir=ir)])
+        )
 
-    findings = [Finding(f["kind"], f["nodes"], f["count"], Path(f["path"]), f["description"]) for f in result["findings"]]
-    report = Report(result["cases"], result["fired"], result["seconds"], result["verdicts"], findings, [Path(p) for p in result["gone"]])
+    findings = [
+        Finding(f["kind"], f["nodes"], f["count"], Path(f["path"]), f["description"]) for f in result["findings"]
+    ]
+    report = Report(
+        result["cases"],
+        result["fired"],
+        result["seconds"],
+        result["verdicts"],
+        findings,
+        [Path(p) for p in result["gone"]],
+    )
     if result["status"] != 0:
         raise CheckFailed("\n".join(finding.description for finding in findings) or result["reason"], report)
     return report

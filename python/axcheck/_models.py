@@ -53,20 +53,30 @@ def verification_from(result: dict[str, Any]) -> Verification:
     return Verification(result["verdict"], result["reason"], result.get("node"), result["description"])
 
 
-def verify(before: Model, after: Model, *, rtol: float = 0, atol: float = 0, dims: Mapping[str, int] | None = None) -> Verification:
+def verify(
+    before: Model, after: Model, *, rtol: float = 0, atol: float = 0, dims: Mapping[str, int] | None = None
+) -> Verification:
     """Decides whether two models compute the same. In a test, write `assert axcheck.verify(before, after)`."""
     with tempfile.TemporaryDirectory() as folder:
         files = [file_of(before, Path(folder, "before")), file_of(after, Path(folder, "after"))]
         return verification_from(run(["verify", *files, *flags(rtol=rtol, atol=atol, dim=dims)]))
 
 
-def optimize(model: Model, *, backend: str | None = None, passes: Sequence[str] = (), dims: Mapping[str, int] | None = None) -> onnx.ModelProto:
+def optimize(
+    model: Model, *, backend: str | None = None, passes: Sequence[str] = (), dims: Mapping[str, int] | None = None
+) -> onnx.ModelProto:
     """Runs axcheck's own passes, and returns a new model that has been verified against the given one."""
     import onnx
 
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "out.onnx")
-        result = run(["optimize", file_of(model, Path(folder, "model")), *flags(out=out, backend=backend, dim=dims, **{"pass": passes})])
+        result = run(
+            [
+                "optimize",
+                file_of(model, Path(folder, "model")),
+                *flags(out=out, backend=backend, dim=dims, **{"pass": passes}),
+            ]
+        )
         if not result["written"]:
             raise NotVerified(verification_from(result))
         return onnx.load(out)

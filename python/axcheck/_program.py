@@ -39,7 +39,9 @@ def flags(**options: object) -> list[str]:
     return words
 
 
-def run(arguments: list[str], descriptors: Iterable[int] = (), meanwhile: Callable[[], object] = tuple) -> dict[str, Any]:
+def run(
+    arguments: list[str], descriptors: Iterable[int] = (), meanwhile: Callable[[], object] = tuple
+) -> dict[str, Any]:
     """The command's JSON, with its exit status as `status`."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         with subprocess.Popen(
@@ -58,5 +60,7 @@ def run(arguments: list[str], descriptors: Iterable[int] = (), meanwhile: Callab
         errors.seek(0)
         if process.returncode == BAD_INPUT or process.returncode < 0:
             failure = BadInput if process.returncode == BAD_INPUT else RuntimeError
-            raise failure(errors.read().decode(errors="replace").strip() or f"axcheck died of signal {-process.returncode}")
+            raise failure(
+                errors.read().decode(errors="replace").strip() or f"axcheck died of signal {-process.returncode}"
+            )
         return {**json.load(output), "status": process.returncode}

@@ -15,14 +15,23 @@ def run_model(model: onnx.ModelProto, feeds: dict[str, Any]) -> dict[str, Any]:
     return {value.name: outputs[i] for i, value in enumerate(session.get_outputs())}
 
 
+def signature(model: onnx.ModelProto) -> dict[str, list[int]]:
+    """Each input's element type and fixed extents."""
+    types = {value.name: value.type.tensor_type for value in model.graph.input}
+    return {name: [kind.elem_type, *(dim.dim_value for dim in kind.shape.dim)] for name, kind in types.items()}
+
+
 def assert_same(before: onnx.ModelProto, after: onnx.ModelProto, feeds: dict[str, Any], element: Any = None) -> None:
     """`element` is an output's name, an offset in it, and how far the two may be apart there."""
+    assert signature(after).items() <= signature(before).items()
     wanted, got = run_model(before, feeds), run_model(after, feeds)
     assert got.keys() == wanted.keys()
     for name, values in wanted.items():
         assert (got[name].dtype, got[name].shape) == (values.dtype, values.shape)
         if element and name == element[0]:
-            np.testing.assert_allclose(float(got[name].flat[element[1]]), float(values.flat[element[1]]), rtol=0, atol=element[2])
+            np.testing.assert_allclose(
+                float(got[name].flat[element[1]]), float(values.flat[element[1]]), rtol=0, atol=element[2]
+            )
         if element and values.dtype.kind != "f":
             np.testing.assert_array_equal(got[name], values)
 
@@ -42,5 +51,7 @@ def bytes_moved(model: onnx.ModelProto, feeds: dict[str, Any]) -> int:
     total = 0
     for node in moving:
         written = sum(sizes[name] for name in node.output)
-        total += written + (min(written, sizes[node.input[0]]) if node.op_type in ("Expand", "Tile", "Pad") else written)
+        total += written + (
+            min(written, sizes[node.input[0]]) if node.op_type in ("Expand", "Tile", "Pad") else written
+        )
     return total

@@ -56,7 +56,11 @@ def tool_target(name: str) -> Target:
             raise Outcome("declined", str(error)) from None
 
     source = f"{inspect.getsource(adapter)}\n\ndef rewrite(model):\n    return optimize(model, {option!r})\n"
-    return on_models(rewrite, source, version=f"{tool} {importlib.import_module(tool).__dict__.get('__version__') or metadata.version(tool)}")
+    return on_models(
+        rewrite,
+        source,
+        version=f"{tool} {importlib.import_module(tool).__dict__.get('__version__') or metadata.version(tool)}",
+    )
 
 
 def command_target(command: str) -> Target:
@@ -68,7 +72,13 @@ def command_target(command: str) -> Target:
         program = shlex.split(command)[0]
     except ValueError as error:
         raise Unusable(f"--command: {error}") from None
-    if "=" not in program and program not in ("cd", "exec", "exit") and "$" not in program and program[0] not in "~({" and not shutil.which(program):
+    if (
+        "=" not in program
+        and program not in ("cd", "exec", "exit")
+        and "$" not in program
+        and program[0] not in "~({"
+        and not shutil.which(program)
+    ):
         raise Unusable(f"there is no program {program!r}")
 
     def answer(call: Call) -> bytes:

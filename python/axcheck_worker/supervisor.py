@@ -50,12 +50,12 @@ def supervise(work: Callable[[], object], data: socket.socket, status: socket.so
     output = b""
     while True:
         ended = os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
-        ready = select.select([errors, signals, status], [], [], 0 if ended else None)[0]
+        ready = select.select([errors, signals, status.fileno()], [], [], 0 if ended else None)[0]
         if errors in ready:
             output = (output + os.read(errors, 1 << 16))[-KEPT_OUTPUT:]
         if signals in ready:
             os.read(signals, 1 << 10)
-        if ended or status in ready:
+        if ended or status.fileno() in ready:
             break
     os.kill(pid, signal.SIGKILL)
     wait_status = os.waitpid(pid, 0)[1]

@@ -56,7 +56,9 @@ def require(module: str, install: str) -> None:
     try:
         importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise Unusable(f"{sys.executable} has no module {error.name!r}; run `python3 -m pip install {install}`") from None
+        raise Unusable(
+            f"{sys.executable} has no module {error.name!r}; run `python3 -m pip install {install}`"
+        ) from None
 
 
 def load_named(spec: str) -> Any:
@@ -76,7 +78,9 @@ def load_named(spec: str) -> Any:
 
 def import_source(the_pass: Any, spec: str | None) -> str:
     """Python that binds `the_pass` as it is bound here."""
-    module, _, name = (spec or f"{getattr(the_pass, '__module__', '')}:{getattr(the_pass, '__qualname__', '')}").rpartition(":")
+    module, _, name = (
+        spec or f"{getattr(the_pass, '__module__', '')}:{getattr(the_pass, '__qualname__', '')}"
+    ).rpartition(":")
     module = Path(module).stem if module.endswith(".py") else module
     file = getattr(sys.modules.get(module), "__file__", None)
     if not file or module == "__main__" or not all(part.isidentifier() for part in name.split(".")):

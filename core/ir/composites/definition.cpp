@@ -35,9 +35,13 @@ void Definition::require_shape(Value value, const Shape& wanted, std::string_vie
 
 Value Definition::add(Op op, Values inputs) { return unwrap(graph_.add(std::move(op), std::move(inputs))); }
 
-Value Definition::reshape(Value value, const Shape& target) { return shape(value) == target ? value : add(Reshape{target, true}, {value}); }
+Value Definition::reshape(Value value, const Shape& target) {
+  return shape(value) == target ? value : add(Reshape{target, true}, {value});
+}
 
-Value Definition::permute(Value value, const Spelled& order) { return std::ranges::is_sorted(order) ? value : add(Permute{order}, {value}); }
+Value Definition::permute(Value value, const Spelled& order) {
+  return std::ranges::is_sorted(order) ? value : add(Permute{order}, {value});
+}
 
 Value Definition::transposed(Value value) {
   Spelled order = AxisSet::all(rank(value)).spelled();
@@ -49,7 +53,9 @@ Value Definition::reduce(Reduce::Kind kind, Value value, AxisSet axes, bool keep
   return add(with_axes({kind, {}, keep_dims}, axes), {value});
 }
 
-AxisSet Definition::axes_from(int first, Value value) const { return AxisSet::from_mask(((1U << rank(value)) - 1) >> first << first); }
+AxisSet Definition::axes_from(int first, Value value) const {
+  return AxisSet::from_mask(((1U << rank(value)) - 1) >> first << first);
+}
 
 Value Definition::cast(Value value, DType to) { return dtype(value) == to ? value : add(Cast{to}, {value}); }
 
@@ -70,7 +76,9 @@ Value Definition::table(DType dtype, const Shape& shape, const std::function<dou
   return graph_.add_constant(std::move(tensor));
 }
 
-Value Definition::scaled(Value value, double factor) { return factor == 1 ? value : apply("mul", {value, number(value, factor)}); }
+Value Definition::scaled(Value value, double factor) {
+  return factor == 1 ? value : apply("mul", {value, number(value, factor)});
+}
 
 Value Definition::per_channel(Value vector, Value data) {
   require(rank(data) >= 2, "the data has no channel axis");
@@ -82,7 +90,8 @@ Value Definition::per_channel(Value vector, Value data) {
 
 Value Definition::activated(Value value, std::span<const float> parameters) {
   const auto& name = get<std::string>("activation");
-  if (name == "Clip" && parameters.size() == 2) return apply("clip", {value, number(value, parameters[0]), number(value, parameters[1])});
+  if (name == "Clip" && parameters.size() == 2)
+    return apply("clip", {value, number(value, parameters[0]), number(value, parameters[1])});
   const auto function = std::ranges::find(pointwise_functions(), name, &PointwiseFunction::onnx);
   support(function != pointwise_functions().end() && function->arity == 1, "the activation");
   Pointwise op = Pointwise::of(*function);

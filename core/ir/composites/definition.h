@@ -18,7 +18,9 @@ class Definition {
   Value operator[](size_t operand) const { return operands_[operand]; }
   bool has(size_t operand) const { return operand < operands_.size(); }
   template <class T>
-  const T& get(std::string_view name) const { return op_.get<T>(name); }
+  const T& get(std::string_view name) const {
+    return op_.get<T>(name);
+  }
   bool flag(std::string_view name) const { return get<int64_t>(name) != 0; }
 
   Shape shape(Value value) const { return graph_.shape(value); }
@@ -49,7 +51,9 @@ class Definition {
   /// A constant whose element i is `element(i)`.
   Value table(DType dtype, const Shape& shape, const std::function<double(int64_t)>& element);
   /// A scalar of the same type as `like`.
-  Value number(Value like, double value) { return table(dtype(like), {}, [=](int64_t) { return value; }); }
+  Value number(Value like, double value) {
+    return table(dtype(like), {}, [=](int64_t) { return value; });
+  }
   Value scaled(Value value, double factor);
   /// A vector with one entry for each index on axis 1 of `data`, shaped to broadcast against that.
   Value per_channel(Value vector, Value data);

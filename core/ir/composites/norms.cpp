@@ -6,11 +6,13 @@ namespace axcheck::composites {
 namespace {
 
 Value over_deviation(Definition& in, Value centred, Value variance) {
-  return in.apply("div", {centred, in.apply("sqrt", {in.apply("add", {variance, in.number(variance, in.get<float>("epsilon"))})})});
+  return in.apply(
+      "div", {centred, in.apply("sqrt", {in.apply("add", {variance, in.number(variance, in.get<float>("epsilon"))})})});
 }
 
 Value over_root_mean_square(Definition& in, Value x, int first_axis) {
-  return over_deviation(in, x, in.reduce(Reduce::Kind::mean, in.apply("mul", {x, x}), in.axes_from(first_axis, x), true));
+  return over_deviation(in, x,
+                        in.reduce(Reduce::Kind::mean, in.apply("mul", {x, x}), in.axes_from(first_axis, x), true));
 }
 
 Value standardised(Definition& in, Value x, int first_axis) {
@@ -49,18 +51,21 @@ Value group_norm(Definition& in) {
   in.require(shape.rank() >= 2, "the data has no channel axis");
   in.support(in.shape(in[1]) == Shape{shape[1]} && in.get<int64_t>("stash_type") == 1, "this form of group norm");
   const int64_t groups = in.get<int64_t>("num_groups");
-  const Shape grouped{shape[0], groups, in.quotient(shape[1], groups) * Shape(shape.begin() + 2, shape.end()).elements()};
+  const Shape grouped{shape[0], groups,
+                      in.quotient(shape[1], groups) * Shape(shape.begin() + 2, shape.end()).elements()};
   return by_channel(in, in.reshape(standardised(in, in.reshape(in.widened(in[0]), grouped), 2), shape));
 }
 
 Value layer_norm(Definition& in) {
   in.support(in.get<int64_t>("stash_type") == 1, "this stash type");
-  return affine(in, standardised(in, in.widened(in[0]), in.axis(in.get<int64_t>("axis"), in.rank(in[0]))), 1, std::identity());
+  return affine(in, standardised(in, in.widened(in[0]), in.axis(in.get<int64_t>("axis"), in.rank(in[0]))), 1,
+                std::identity());
 }
 
 Value rms_norm(Definition& in) {
   in.support(in.get<int64_t>("stash_type") == 1 && in.dtype(in[0]) == in.dtype(in[1]), "this mix of types");
-  return affine(in, over_root_mean_square(in, in.widened(in[0]), in.axis(in.get<int64_t>("axis"), in.rank(in[0]))), 1, std::identity());
+  return affine(in, over_root_mean_square(in, in.widened(in[0]), in.axis(in.get<int64_t>("axis"), in.rank(in[0]))), 1,
+                std::identity());
 }
 
 Value skip_layer_norm(Definition& in) {

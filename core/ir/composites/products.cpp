@@ -11,7 +11,9 @@ struct Indexed {
   std::string letters;
 };
 
-std::string letters_where(const std::string& letters, const auto& holds) { return letters | std::views::filter(holds) | std::ranges::to<std::string>(); }
+std::string letters_where(const std::string& letters, const auto& holds) {
+  return letters | std::views::filter(holds) | std::ranges::to<std::string>();
+}
 
 /// Sums over the axes that `wanted` lacks, and puts the rest in its order.
 Indexed arranged(Definition& in, const Indexed& tensor, const std::string& wanted) {
@@ -23,15 +25,20 @@ Indexed arranged(Definition& in, const Indexed& tensor, const std::string& wante
   in.require(kept.size() == wanted.size(), "the equation's result names an axis that no operand has");
   Spelled order;
   for (const char letter : wanted) order.push_back(static_cast<int64_t>(kept.find(letter)));
-  return {in.permute(summed.empty() ? tensor.value : in.reduce(Reduce::Kind::sum, tensor.value, summed, false), order), wanted};
+  return {in.permute(summed.empty() ? tensor.value : in.reduce(Reduce::Kind::sum, tensor.value, summed, false), order),
+          wanted};
 }
 
 /// The product of two tensors, summed over the axes that are not `needed` later.
 Indexed contracted(Definition& in, const Indexed& left, const Indexed& right, const std::string& needed) {
-  const std::string batch = letters_where(left.letters, [&](char c) { return right.letters.contains(c) && needed.contains(c); });
-  const std::string inner = letters_where(left.letters, [&](char c) { return right.letters.contains(c) && !needed.contains(c); });
-  const std::string rows = letters_where(left.letters, [&](char c) { return !right.letters.contains(c) && needed.contains(c); });
-  const std::string columns = letters_where(right.letters, [&](char c) { return !left.letters.contains(c) && needed.contains(c); });
+  const std::string batch =
+      letters_where(left.letters, [&](char c) { return right.letters.contains(c) && needed.contains(c); });
+  const std::string inner =
+      letters_where(left.letters, [&](char c) { return right.letters.contains(c) && !needed.contains(c); });
+  const std::string rows =
+      letters_where(left.letters, [&](char c) { return !right.letters.contains(c) && needed.contains(c); });
+  const std::string columns =
+      letters_where(right.letters, [&](char c) { return !left.letters.contains(c) && needed.contains(c); });
   in.support(batch.size() + rows.size() + columns.size() <= kMaxRank, "this rank");
   const auto extents = [&](const Indexed& tensor, const std::string& letters) {
     Shape shape;
@@ -40,8 +47,9 @@ Indexed contracted(Definition& in, const Indexed& left, const Indexed& right, co
   };
   in.support(extents(left, batch + inner) == extents(right, batch + inner), "broadcasting in an equation");
   const auto matrices = [&](const Indexed& tensor, const std::string& first, const std::string& second) {
-    return in.reshape(arranged(in, tensor, batch + first + second).value,
-                      {extents(tensor, batch).elements(), extents(tensor, first).elements(), extents(tensor, second).elements()});
+    return in.reshape(
+        arranged(in, tensor, batch + first + second).value,
+        {extents(tensor, batch).elements(), extents(tensor, first).elements(), extents(tensor, second).elements()});
   };
   const Value row_side = matrices(left, rows, inner);
   const Value product = in.add(MatMul{}, {row_side, matrices(right, inner, columns)});
@@ -56,7 +64,8 @@ std::string without_ellipsis(const Definition& in, std::string letters, int coun
     in.require(count >= 0, "the equation does not suit the operands' ranks");
     letters.replace(at, 3, std::string_view("76543210").substr(kMaxRank - count));
   }
-  in.support(std::set(letters.begin(), letters.end()).size() == letters.size() && letters.size() <= kMaxRank, "a diagonal");
+  in.support(std::set(letters.begin(), letters.end()).size() == letters.size() && letters.size() <= kMaxRank,
+             "a diagonal");
   return letters;
 }
 
@@ -73,7 +82,9 @@ Value gemm(Definition& in) {
   return sum;
 }
 
-Value fused_gemm(Definition& in) { return in.activated(gemm(in), std::array{in.get<float>("activation_alpha"), in.get<float>("activation_beta")}); }
+Value fused_gemm(Definition& in) {
+  return in.activated(gemm(in), std::array{in.get<float>("activation_alpha"), in.get<float>("activation_beta")});
+}
 
 Value fused_matmul(Definition& in) {
   Values operands = in.operands();
@@ -103,12 +114,16 @@ Value einsum(Definition& in) {
     operands.push_back({value, without_ellipsis(in, spelled, hidden)});
     in.require(std::ssize(operands.back().letters) == in.rank(value), "the equation does not suit the operands' ranks");
   }
-  in.require(std::ranges::count(equation, ',') + 1 == std::ssize(in.operands()) && operands.size() == in.operands().size(),
-             "the equation does not suit the number of operands");
+  in.require(
+      std::ranges::count(equation, ',') + 1 == std::ssize(in.operands()) && operands.size() == in.operands().size(),
+      "the equation does not suit the number of operands");
 
-  std::string once = letters_where(equation, [&](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0 && std::ranges::count(equation, c) == 1; });
+  std::string once = letters_where(equation, [&](char c) {
+    return std::isalpha(static_cast<unsigned char>(c)) != 0 && std::ranges::count(equation, c) == 1;
+  });
   std::ranges::sort(once);
-  const std::string result = without_ellipsis(in, arrow != std::string::npos ? equation.substr(arrow + 2) : "..." + once, widest);
+  const std::string result =
+      without_ellipsis(in, arrow != std::string::npos ? equation.substr(arrow + 2) : "..." + once, widest);
   Indexed product = operands[0];
   for (size_t i = 1; i < operands.size(); ++i) {
     std::string needed = result;

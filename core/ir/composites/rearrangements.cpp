@@ -17,7 +17,8 @@ struct Resampling {
     if (transformation == "asymmetric") return at / scale;
     if (transformation == "half_pixel") return (at + 0.5) / scale - 0.5;
     if (length == 1) return 0;
-    return transformation == "align_corners" ? at * static_cast<double>(extent - 1) / static_cast<double>(length - 1) : (at + 0.5) / scale - 0.5;
+    return transformation == "align_corners" ? at * static_cast<double>(extent - 1) / static_cast<double>(length - 1)
+                                             : (at + 0.5) / scale - 0.5;
   }
 };
 
@@ -29,7 +30,9 @@ double nearest(std::string_view mode, double place) {
 
 Value resampled(Definition& in, Value x, int axis, const Resampling& along) {
   const auto pick = [&](std::string_view rounding) {
-    const auto index = [&](int64_t i) { return std::clamp<double>(nearest(rounding, along.source(i)), 0, static_cast<double>(along.extent - 1)); };
+    const auto index = [&](int64_t i) {
+      return std::clamp<double>(nearest(rounding, along.source(i)), 0, static_cast<double>(along.extent - 1));
+    };
     return in.add(Gather{axis}, {x, in.table(DType::i64, {along.length}, index)});
   };
   if (in.get<std::string>("mode") == "nearest") return pick(in.get<std::string>("nearest_mode"));
@@ -38,7 +41,8 @@ Value resampled(Definition& in, Value x, int axis, const Resampling& along) {
   Shape shape(in.rank(x) - axis, 1);
   shape[0] = along.length;
   const auto fraction = [&](int64_t i) { return along.source(i) - std::floor(along.source(i)); };
-  const Value low = in.apply("mul", {pick("floor"), in.table(in.dtype(x), shape, [&](int64_t i) { return 1 - fraction(i); })});
+  const Value low =
+      in.apply("mul", {pick("floor"), in.table(in.dtype(x), shape, [&](int64_t i) { return 1 - fraction(i); })});
   return in.apply("add", {low, in.apply("mul", {pick("ceil"), in.table(in.dtype(x), shape, fraction)})});
 }
 
@@ -54,7 +58,8 @@ Value depth_to_space(Definition& in) {
   const Shape from = image_shape(in);
   const Extent block = in.get<int64_t>("blocksize");
   const Extent depth = in.quotient(from[1], block * block);
-  const Value moved = in.get<std::string>("mode") == "DCR"
+  const Value moved =
+      in.get<std::string>("mode") == "DCR"
           ? in.permute(in.reshape(in[0], {from[0], block, block, depth, from[2], from[3]}), {0, 3, 4, 1, 5, 2})
           : in.permute(in.reshape(in[0], {from[0], depth, block, block, from[2], from[3]}), {0, 1, 4, 2, 5, 3});
   return in.reshape(moved, {from[0], depth, from[2] * block, from[3] * block});
@@ -65,8 +70,9 @@ Value space_to_depth(Definition& in) {
   const Extent block = in.get<int64_t>("blocksize");
   const Extent height = in.quotient(from[2], block);
   const Extent width = in.quotient(from[3], block);
-  const Value moved = in.permute(in.reshape(in[0], {from[0], from[1], height, block, width, block}),
-                                 in.get<std::string>("mode") == "DCR" ? Spelled{0, 3, 5, 1, 2, 4} : Spelled{0, 1, 3, 5, 2, 4});
+  const Value moved =
+      in.permute(in.reshape(in[0], {from[0], from[1], height, block, width, block}),
+                 in.get<std::string>("mode") == "DCR" ? Spelled{0, 3, 5, 1, 2, 4} : Spelled{0, 1, 3, 5, 2, 4});
   return in.reshape(moved, {from[0], from[1] * block * block, height, width});
 }
 
@@ -113,7 +119,8 @@ Value resize(Definition& in) {
   const auto& sizes = in.get<Integers>("sizes");
   const auto& axes = in.get<Integers>("axes");
   const size_t count = axes.empty() ? in.rank(in[0]) : axes.size();
-  in.require(scales.size() + sizes.size() == count && scales.empty() != sizes.empty(), "it takes a scale or a size for each axis");
+  in.require(scales.size() + sizes.size() == count && scales.empty() != sizes.empty(),
+             "it takes a scale or a size for each axis");
   Value x = in[0];
   for (size_t i = 0; i < count; ++i) {
     if (!scales.empty() && scales[i] == 1) continue;
@@ -121,8 +128,10 @@ Value resize(Definition& in) {
     const int64_t extent = in.fixed(in.shape(x)[axis]);
     const double length = scales.empty() ? static_cast<double>(sizes[i]) : static_cast<double>(extent) * scales[i];
     in.support(extent > 0 && length >= 1 && length < INT32_MAX, "this size");
-    const Resampling along{in.get<std::string>("coordinate_transformation_mode"), extent, static_cast<int64_t>(length), length / static_cast<double>(extent)};
-    in.support(length == std::floor(length) || along.transformation != "align_corners", "aligning corners at this scale");
+    const Resampling along{in.get<std::string>("coordinate_transformation_mode"), extent, static_cast<int64_t>(length),
+                           length / static_cast<double>(extent)};
+    in.support(length == std::floor(length) || along.transformation != "align_corners",
+               "aligning corners at this scale");
     if (along.scale != 1) x = resampled(in, x, axis, along);
   }
   return x;

@@ -6,7 +6,8 @@ namespace composites {
 
 using Define = Value(Definition& in);
 Define conv, fused_conv, conv_transpose, max_pool, average_pool, gemm, fused_gemm, fused_matmul, einsum, batch_norm,
-    instance_norm, group_norm, layer_norm, rms_norm, skip_layer_norm, depth_to_space, space_to_depth, tile, trilu, resize;
+    instance_norm, group_norm, layer_norm, rms_norm, skip_layer_norm, depth_to_space, space_to_depth, tile, trilu,
+    resize;
 
 namespace {
 
@@ -27,11 +28,15 @@ Value summed(Definition& in, Value x, Reduce::Kind kind = sum) {
   return in.reduce(kind, x, set, in.flag("keepdims"));
 }
 
-Value narrowed(Definition& in, std::string_view function, Value x) { return in.cast(in.apply(function, {x}), in.dtype(in[0])); }
+Value narrowed(Definition& in, std::string_view function, Value x) {
+  return in.cast(in.apply(function, {x}), in.dtype(in[0]));
+}
 
 Value biased(Definition& in) { return in.has(1) ? in.apply("add", {in[0], in[1]}) : in[0]; }
 
-Value swish(Definition& in) { return in.apply("mul", {in[0], in.apply("sigmoid", {in.scaled(in[0], in.get<float>("alpha"))})}); }
+Value swish(Definition& in) {
+  return in.apply("mul", {in[0], in.apply("sigmoid", {in.scaled(in[0], in.get<float>("alpha"))})});
+}
 
 Value mixed_pow(Definition& in) {
   in.support(is_float(in.dtype(in[0])), "a power of an integer");
@@ -44,7 +49,11 @@ Parameters operator+(Parameters first, const Parameters& second) {
 }
 
 std::vector<CompositeFunction> make_table() {
-  const Parameters window{{"auto_pad", "NOTSET"}, {"dilations", Integers()}, {"kernel_shape", Integers()}, {"pads", Integers()}, {"strides", Integers()}};
+  const Parameters window{{"auto_pad", "NOTSET"},
+                          {"dilations", Integers()},
+                          {"kernel_shape", Integers()},
+                          {"pads", Integers()},
+                          {"strides", Integers()}};
   const Parameters convolution = window + Parameters{{"group", 1}};
   const Parameters pool = window + Parameters{{"ceil_mode", 0}};
   const Parameters product{{"alpha", 1.0F}, {"transA", 0}, {"transB", 0}};

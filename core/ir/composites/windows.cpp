@@ -38,9 +38,11 @@ Slides read_slides(const Definition& in, const Shape& kernel) {
   in.support(!data.has_no_elements(), "a window on an empty tensor");
   Slides slides;
   for (size_t i = 0; i < count; ++i) {
-    slides.push_back({in.fixed(data[i + 2]), in.fixed(kernel[i]), entry(in, "strides", i, count, 1), entry(in, "dilations", i, count, 1),
-                      entry(in, "pads", i, 2 * count, 0), entry(in, "pads", i + count, 2 * count, 0)});
-    in.require(kernel[i] > 0 && entry(in, "kernel_shape", i, count, 1) == (in.get<Integers>("kernel_shape").empty() ? 1 : kernel[i]),
+    slides.push_back({in.fixed(data[i + 2]), in.fixed(kernel[i]), entry(in, "strides", i, count, 1),
+                      entry(in, "dilations", i, count, 1), entry(in, "pads", i, 2 * count, 0),
+                      entry(in, "pads", i + count, 2 * count, 0)});
+    in.require(kernel[i] > 0 &&
+                   entry(in, "kernel_shape", i, count, 1) == (in.get<Integers>("kernel_shape").empty() ? 1 : kernel[i]),
                "kernel_shape does not suit the kernel");
     in.support(kernel[i] < INT32_MAX && data[i + 2] < INT32_MAX, "an op of this size");
   }
@@ -53,7 +55,8 @@ Slides placed(const Definition& in, Slides slides, bool rounds_up) {
   const bool same = mode == "SAME_UPPER" || mode == "SAME_LOWER";
   in.require(same || mode == "NOTSET" || mode == "VALID", "auto_pad is unknown");
   for (Slide& slide : slides) {
-    in.support(mode == "NOTSET" || (slide.before == 0 && slide.after == 0 && !rounds_up), "auto_pad beside pads or ceil_mode");
+    in.support(mode == "NOTSET" || (slide.before == 0 && slide.after == 0 && !rounds_up),
+               "auto_pad beside pads or ceil_mode");
     if (same) {
       const int64_t total = (slide.extent - 1) / slide.stride * slide.stride + slide.span() - slide.extent;
       in.support(total >= 0 && slide.dilation == 1, "auto_pad with these steps");
@@ -63,7 +66,8 @@ Slides placed(const Definition& in, Slides slides, bool rounds_up) {
     const int64_t room = slide.extent + slide.before + slide.after - slide.span();
     in.support(room >= 0, "a window that is larger than the data");
     slide.positions = (room + (rounds_up ? slide.stride - 1 : 0)) / slide.stride + 1;
-    in.support(!rounds_up || (slide.positions - 1) * slide.stride < slide.extent + slide.before, "a window that starts in the padding");
+    in.support(!rounds_up || (slide.positions - 1) * slide.stride < slide.extent + slide.before,
+               "a window that starts in the padding");
   }
   return slides;
 }
@@ -85,7 +89,8 @@ Value windows(Definition& in, const Slides& slides, std::optional<Value> fill = 
   Pad pad;
   for (int i = 0; i < std::ssize(slides); ++i) {
     const Slide& slide = slides[i];
-    const int64_t after = std::max(slide.after, slide.place(slide.positions * slide.kernel - 1) + 1 - slide.extent - slide.before);
+    const int64_t after =
+        std::max(slide.after, slide.place(slide.positions * slide.kernel - 1) + 1 - slide.extent - slide.before);
     if (slide.before != 0 || after != 0) pad.margins.push_back({2 + i, slide.before, after});
   }
   const Value padded = pad.margins.empty() ? in[0] : in.add(pad, fill ? Values{in[0], *fill} : Values{in[0]});
@@ -117,7 +122,8 @@ Slides pool_slides(const Definition& in) {
   const auto& kernel = in.get<Integers>("kernel_shape");
   in.support(kernel.size() <= 3, "a window of more than 3 axes");
   const Slides slides = placed(in, read_slides(in, Shape(kernel.begin(), kernel.end())), in.flag("ceil_mode"));
-  for (const Slide& slide : slides) in.support(std::max(slide.before, slide.after) < slide.kernel, "a window of nothing but padding");
+  for (const Slide& slide : slides)
+    in.support(std::max(slide.before, slide.after) < slide.kernel, "a window of nothing but padding");
   return slides;
 }
 
@@ -147,7 +153,8 @@ Value conv_transpose(Definition& in) {
   Pad zero_slot;
   for (int i = 0; i < std::ssize(slides); ++i) {
     Slide& slide = slides[i];
-    slide.positions = slide.stride * (slide.extent - 1) + entry(in, "output_padding", i, slides.size(), 0) + slide.span() - slide.before - slide.after;
+    slide.positions = slide.stride * (slide.extent - 1) + entry(in, "output_padding", i, slides.size(), 0) +
+                      slide.span() - slide.before - slide.after;
     in.support(slide.positions > 0, "an empty result");
     zero_slot.margins.push_back({2 + i, 0, 1});
   }
@@ -182,7 +189,9 @@ Value average_pool(Definition& in) {
       const int64_t first = counts_padding ? 0 : slide.before;
       const int64_t end = slide.before + slide.extent + (counts_padding ? slide.after : 0);
       const int64_t start = position % slide.positions * slide.stride;
-      const auto taps_before = [&](int64_t place) { return std::clamp<int64_t>((place - start + slide.dilation - 1) / slide.dilation, 0, slide.kernel); };
+      const auto taps_before = [&](int64_t place) {
+        return std::clamp<int64_t>((place - start + slide.dilation - 1) / slide.dilation, 0, slide.kernel);
+      };
       count *= static_cast<double>(taps_before(end) - taps_before(first));
       position /= slide.positions;
     }

@@ -15,7 +15,9 @@ def run(command: str, model: bytes, scratch: str = "") -> bytes:
         paths = {name: Path(folder, f"{name}.onnx") for name in ("in", "out")}
         paths["in"].write_bytes(model)
         line = re.sub(r"""(["']?)\{(in|out)\}\1""", lambda match: shlex.quote(str(paths[match[2]])), command)
-        with subprocess.Popen(line, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            line, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        ) as process:
             assert process.stderr
             ending = b"".join(collections.deque(iter(lambda: process.stderr.read(1024), b""), 2))  # type: ignore[union-attr]
         if process.returncode == 0 and paths["out"].exists():

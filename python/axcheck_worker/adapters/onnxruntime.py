@@ -14,5 +14,7 @@ def optimize(model: onnx.ModelProto, level: str) -> onnx.ModelProto:
     options.log_severity_level = 4
     with tempfile.TemporaryFile() as file:
         options.optimized_model_filepath = f"/proc/self/fd/{file.fileno()}"
-        onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"], enable_fallback=False)
+        onnxruntime.InferenceSession(
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"], enable_fallback=False
+        )
         return onnx.load_from_string(file.read())
