@@ -41,7 +41,8 @@ axcheck_module(io core/io PUBLIC axcheck_ir PRIVATE axcheck_eval axcheck_onnx)
 axcheck_module(campaign core/campaign
   PUBLIC axcheck_generate axcheck_passes axcheck_verify
   PRIVATE axcheck_io axcheck_onnx axcheck_shrink nlohmann_json::nlohmann_json)
-axcheck_module(external core/external PUBLIC axcheck_campaign PRIVATE axcheck_onnx nlohmann_json::nlohmann_json)
+axcheck_module(aten core/aten PUBLIC axcheck_ir nlohmann_json::nlohmann_json)
+axcheck_module(external core/external PUBLIC axcheck_campaign PRIVATE axcheck_aten axcheck_io axcheck_onnx nlohmann_json::nlohmann_json)
 include(cmake/Worker.cmake)
 axcheck_module(testing core/testing PUBLIC axcheck_campaign axcheck_shrink)
 axcheck_module(faults corpus/faults PUBLIC axcheck_campaign)

@@ -15,6 +15,8 @@ struct TargetArguments {
   std::string adapter;
   std::string ir = "onnx";
   std::optional<int> served_on;
+  std::vector<std::string> constructor_arguments;
+  std::vector<std::string> declare;
   std::string backend;
   std::vector<std::string> allow;
   double rtol = 0;

@@ -58,7 +58,7 @@ Result<CheckOptions> read_options(const Arguments& arguments, const Target& targ
   options.timeout = arguments.target.timeout.transform(as_seconds);
   AX_TRY(read_shard(arguments.shard, options));
   if (arguments.like.empty()) return options;
-  options.like = neighbourhoods(AX_TRY(load_graph(arguments.like)), arguments.seed);
+  options.like = neighbourhoods(AX_TRY(graph_in(arguments.like, arguments.target)), arguments.seed);
   if (options.like.empty()) return invalid("{}: no part of it is made of ops that axcheck models", arguments.like);
   return options;
 }
@@ -85,7 +85,7 @@ class Replayer {
   explicit Replayer(const TargetArguments& given) : given_(given) {}
 
   Result<std::pair<Graph, std::vector<Target>>> load(const Path& path) {
-    if (!is_finding_folder(path)) return std::pair(AX_TRY(load_graph(path)), AX_TRY(targets(given_)));
+    if (!is_finding_folder(path)) return std::pair(AX_TRY(graph_in(path, given_)), AX_TRY(targets(given_)));
     Finding finding = AX_TRY(load_finding(path));
     if (names_target(given_)) return std::pair(std::move(finding.before), AX_TRY(targets(given_)));
     const std::optional<TargetArguments> recorded = parse_target_arguments(finding.arguments);
@@ -139,7 +139,7 @@ Result<Printed> check_command(const Arguments& arguments) {
 Result<Printed> shrink_command(const Arguments& arguments) {
   if (!names_target(arguments.target)) return invalid("shrink needs a target, such as --pass NAME");
   const Target target = AX_TRY(targets_for(arguments.target)).front();
-  const Graph graph = AX_TRY(load_graph(arguments.graph));
+  const Graph graph = AX_TRY(graph_in(arguments.graph, arguments.target));
   const Path folder = AX_TRY(findings_folder(arguments));
   const SafeJudge judge_safely = [&](const Graph& candidate) {
     return judge_isolated(target, candidate, single_limit(arguments.target));

@@ -81,8 +81,8 @@ Result<Graph> rewritten(Graph graph, const Arguments& arguments) {
 }  // namespace
 
 Result<Printed> verify_command(const Arguments& arguments) {
-  const Graph before = AX_TRY(load_graph(arguments.graph));
-  const Graph after = AX_TRY(load_graph(arguments.after));
+  const Graph before = AX_TRY(graph_in(arguments.graph, arguments.target));
+  const Graph after = AX_TRY(graph_in(arguments.after, arguments.target));
   return verdict_of(
       compare(before, after, {AX_TRY(read_dims(arguments, before)), {arguments.target.rtol, arguments.target.atol}}),
       after);
@@ -90,7 +90,7 @@ Result<Printed> verify_command(const Arguments& arguments) {
 
 Result<Printed> optimize_command(const Arguments& arguments) {
   const Backend& backend = *AX_TRY(backend_for(arguments.target));
-  Graph before = AX_TRY(load_graph(arguments.graph));
+  Graph before = AX_TRY(graph_in(arguments.graph, arguments.target));
   const Binding own_hints = std::exchange(before.hints, AX_TRY(costed_sizes(arguments, before)));
   Graph result = AX_TRY(rewritten(before, arguments));
   result.hints = own_hints;
@@ -119,7 +119,7 @@ Result<Printed> optimize_command(const Arguments& arguments) {
 
 Result<Printed> cost_command(const Arguments& arguments) {
   const Backend& backend = *AX_TRY(backend_for(arguments.target));
-  Graph graph = AX_TRY(load_graph(arguments.graph));
+  Graph graph = AX_TRY(graph_in(arguments.graph, arguments.target));
   graph.hints = AX_TRY(costed_sizes(arguments, graph));
   const std::vector<int64_t> bytes = bytes_by_node(graph, backend);
   const std::vector<bool> constant = constant_nodes(graph);
@@ -145,9 +145,9 @@ Result<Printed> cost_command(const Arguments& arguments) {
 }
 
 Result<Printed> show_command(const Arguments& arguments) {
-  const Graph graph = AX_TRY(load_graph(arguments.graph));
+  const Graph graph = AX_TRY(graph_in(arguments.graph, arguments.target));
   const std::optional<Graph> after =
-      arguments.after.empty() ? std::nullopt : std::optional(AX_TRY(load_graph(arguments.after)));
+      arguments.after.empty() ? std::nullopt : std::optional(AX_TRY(graph_in(arguments.after, arguments.target)));
   if (arguments.out.empty()) {
     // Small graphs print whole, so that the text can be saved and read back.
     const auto text_of = [](const Graph& shown) {

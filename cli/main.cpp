@@ -49,6 +49,10 @@ void add_repeated(CLI::App& app, const std::string& name, const std::string& typ
   app.add_option(name, words, help)->type_name(type)->allow_extra_args(false);
 }
 
+void add_declarations(CLI::App& app, TargetArguments& target) {
+  add_repeated(app, "--declare", "FILE", target.declare, "A JSON file of custom ops, and of what is free");
+}
+
 void add_dims(CLI::App& app, Arguments& arguments, const std::string& help) {
   add_repeated(app, "--dim", "NAME=N", arguments.dims, help);
 }
@@ -61,11 +65,14 @@ void add_target(CLI::App& app, TargetArguments& target) {
       ->type_name("MODULE:NAME");
   one.add_option("--command", target.command, "A program that reads one ONNX file and writes another")
       ->type_name("'TOOL {in} {out}'");
-  one.add_option("--target", target.adapter, "onnxruntime[:LEVEL], onnxslim, onnxscript or onnxoptimizer[:PASS]")
+  one.add_option("--target", target.adapter,
+                 "onnxruntime[:LEVEL], onnxslim, onnxscript, onnxoptimizer[:PASS], executorch:PASS or xnnpack")
       ->type_name("NAME");
   app.add_option("--ir", target.ir, "What the Python pass takes and returns")
-      ->check(CLI::IsMember({"onnx"}))
+      ->check(CLI::IsMember({"onnx", "fx", "executorch"}))
       ->capture_default_str();
+  add_repeated(app, "--arg", "NAME=VALUE", target.constructor_arguments,
+               "An argument for a PyTorch pass's constructor");
   add_backend(app, target);
   add_repeated(app, "--allow", "KIND", target.allow,
                "A kind of finding that the target is meant to have, such as more-movement");
@@ -99,10 +106,11 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   const auto command = [&](const std::string& name, const std::string& summary) -> CLI::App& {
     CLI::App& added = *app.add_subcommand(name, summary);
     added.add_flag("--json", arguments.json, "Print one JSON object");
+    add_declarations(added, arguments.target);
     return added;
   };
   const auto add_graph = [&](CLI::App& to, const std::string& name) {
-    to.add_option(name, arguments.graph, "A .onnx or .axg file")->required()->type_name("");
+    to.add_option(name, arguments.graph, "A .onnx, .axg or .pt2 file")->required()->type_name("");
   };
 
   CLI::App& check = command("check", "Check a target on generated graphs; with none, every built-in pass");
@@ -131,7 +139,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& verify = command("verify", "Decide whether two graphs compute the same");
   add_graph(verify, "BEFORE");
-  verify.add_option("AFTER", arguments.after, "A .onnx or .axg file")->required()->type_name("");
+  verify.add_option("AFTER", arguments.after, "A .onnx, .axg or .pt2 file")->required()->type_name("");
   add_dims(verify, arguments, "Hold a symbolic extent at one size, if there is no proof for all");
   add_tolerances(verify, arguments.target);
 
@@ -178,6 +186,7 @@ std::optional<TargetArguments> parse_target_arguments(std::vector<std::string> w
   TargetArguments target;
   CLI::App app;
   add_target(app, target);
+  add_declarations(app, target);
   std::ranges::reverse(words);
   try {
     app.parse(words);

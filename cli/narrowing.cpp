@@ -58,7 +58,7 @@ Status read_ranks(const std::string& text, GeneratorOptions& generator) {
 Status apply_limits(const Limits& limits, GeneratorOptions& generator) {
   if (!limits.ops.empty()) {
     generator.op_names = AX_TRY(read_ops(limits.ops));
-    generator.styles = false;  // some styles bring in other ops
+    generator.styles.clear();  // some styles bring in other ops
   }
   if (!limits.types.empty()) generator.types.clear();
   for (const std::string& word : limits.types) generator.types.push_back(AX_TRY(read_type(word)));

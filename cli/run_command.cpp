@@ -7,6 +7,7 @@
 #include "axcheck/io/npy.h"
 #include "axcheck/onnx/onnx.h"
 #include "commands.h"
+#include "targets.h"
 
 namespace axcheck::cli {
 namespace {
@@ -54,7 +55,7 @@ std::string preview(const Tensor& tensor) {
 }  // namespace
 
 Result<Printed> run_graph_command(const Arguments& arguments) {
-  const Graph loaded = AX_TRY(load_graph(arguments.graph));
+  const Graph loaded = AX_TRY(graph_in(arguments.graph, arguments.target));
   const Graph graph = resolve_opaque_ops(loaded).value_or(loaded);
   const bool to_file = extension_of(arguments.out) == ".npy";
   if (to_file && graph.outputs.size() > 1)

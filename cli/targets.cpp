@@ -1,25 +1,34 @@
 #include "targets.h"
 
 #include "axcheck/external/external.h"
+#include "axcheck/external/programs.h"
 #include "axcheck/faults/faults.h"
 
 namespace axcheck::cli {
 namespace {
 
 ExternalSettings external_settings(const TargetArguments& arguments) {
-  return {arguments.python, arguments.command, arguments.adapter, arguments.ir, arguments.served_on};
+  return {arguments.python, arguments.command,   arguments.adapter,
+          arguments.ir,     arguments.served_on, arguments.constructor_arguments};
 }
 
 Result<Target> named_target(const std::string& name, const TargetArguments& arguments) {
-  const Backend* backend = arguments.backend.empty() ? nullptr : AX_TRY(backend_for(arguments));
-  std::optional<Result<Target>> other =
-      name.empty() ? external_target(external_settings(arguments)) : fault_target(name);
-  if (!other) return builtin_target(name, backend);
-  Target target = AX_TRY(std::move(*other));
-  if (backend != nullptr) {
-    target.backend = backend;
-    target.arguments.insert(target.arguments.end(), {"--backend", backend->name});
-  }
+  const Backend* backend = arguments.backend.empty() ? nullptr : AX_TRY(find_backend(arguments.backend));
+  const Declared declared = AX_TRY(Declared::load(arguments.declare));
+  const auto own_target = [&]() -> Result<Target> {
+    const Backend* extended =
+        backend != nullptr || !arguments.declare.empty() ? AX_TRY(backend_for(arguments)) : nullptr;
+    Target target = AX_TRY(fault_target(name).value_or(builtin_target(name, extended)));
+    if (extended != nullptr) target.backend = extended;
+    target.generator.declared = declared.ops;
+    target.arguments = {"--pass", name};
+    return target;
+  };
+  Target target =
+      AX_TRY(name.empty() ? external_target(external_settings(arguments), backend, declared) : own_target());
+  if (backend != nullptr) target.arguments.insert(target.arguments.end(), {"--backend", backend->name});
+  for (const std::string& file : arguments.declare)
+    target.arguments.insert(target.arguments.end(), {"--declare", file});
   return target;
 }
 
@@ -41,7 +50,12 @@ bool names_target(const TargetArguments& arguments) {
 }
 
 Result<const Backend*> backend_for(const TargetArguments& arguments) {
-  return arguments.backend.empty() ? &generic_backend() : find_backend(arguments.backend);
+  const Backend& base = arguments.backend.empty() ? generic_backend() : *AX_TRY(find_backend(arguments.backend));
+  return &AX_TRY(Declared::load(arguments.declare)).extend(base);
+}
+
+Result<Graph> graph_in(const std::filesystem::path& path, const TargetArguments& arguments) {
+  return load_program(path, AX_TRY(Declared::load(arguments.declare)));
 }
 
 Result<std::vector<Target>> targets_for(const TargetArguments& arguments) {

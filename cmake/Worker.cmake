@@ -11,7 +11,8 @@ std::string_view worker_archive() { return {kBytes, sizeof kBytes - 1}; }
   return()
 endif()
 
-file(GLOB_RECURSE worker_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/axcheck_worker/*.py)
+file(GLOB_RECURSE worker_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/axcheck_worker/*.py
+  ${PROJECT_SOURCE_DIR}/python/axcheck_worker/*.json)
 set(archive ${PROJECT_BINARY_DIR}/worker.zip)
 add_custom_command(OUTPUT ${archive}.cpp
   COMMAND ${CMAKE_COMMAND} -E tar cf ${archive} --format=zip ${worker_files}

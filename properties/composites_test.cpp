@@ -4,7 +4,9 @@
 namespace axcheck {
 namespace {
 
-const GeneratorOptions kBroad{.opaque_ops = false, .broad = true, .styles = true};
+const GeneratorOptions kBroad{.opaque_ops = false,
+                              .broad = true,
+                              .styles = {Style::defaults, Style::terse, Style::constant_nodes, Style::shared_lists}};
 
 RC_GTEST_PROP(BroadGraphs, SurviveBothFormats, ()) {
   const Graph graph = *graphs(kBroad);

@@ -47,15 +47,19 @@ std::vector<std::string_view> traits_of(const Node& node) {
 
 using Naming = std::string_view (*)(const Graph&, const Node&);
 
+/// Shrinking puts this op wherever any would do.
+bool is_filler(const Node& node) { return is_pointwise(node.op, "relu"); }
+bool is_telling(const Node& node) { return !is_source(node.op) && !is_filler(node); }
+
 /// Each op, and each pair of ops in which one feeds the other, directly or not.
 Pattern ops_of(const Graph& graph, Naming name) {
   Pattern pattern;
   std::vector<std::set<std::string_view>> upstream(graph.nodes.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    if (is_source(node.op)) continue;
-    const std::string_view own = name(graph, node);
     for (const Value input : node.inputs) upstream[id].insert(upstream[input.node].begin(), upstream[input.node].end());
+    if (is_source(node.op) || (is_filler(node) && std::ranges::count_if(graph.nodes, is_telling) >= 2)) continue;
+    const std::string_view own = name(graph, node);
     pattern.emplace("", own);
     for (const std::string_view earlier : upstream[id]) pattern.emplace(earlier, own);
     upstream[id].insert(own);
@@ -111,9 +115,7 @@ bool has_cause_of(const Finding& known, const Finding& other) {
   const bool same_words = known.failure.kind == other.failure.kind && gist_of(known.failure) == gist_of(other.failure);
   if (same_words && !gist_of(known.failure).empty() && size <= other.before.op_count()) {
     // The message is the same, so it is enough that the graph has the ops, in whatever order and spelling.
-    const auto is_there = [&](const Node& node) {
-      return is_source(node.op) || is_pointwise(node.op, "relu") || has_op(other.before, node);
-    };
+    const auto is_there = [&](const Node& node) { return !is_telling(node) || has_op(other.before, node); };
     if ((same_size && size == 1) || std::ranges::all_of(known.before.nodes, is_there)) return true;
   }
   // A fault in sharing shows in whichever op happens to share the constant.
@@ -130,8 +132,10 @@ bool has_cause_of(const Finding& known, const Finding& other) {
   // Several ops in the same order point to one rule of the target, whichever spelling trips it.
   const Naming as_spelled = [](const Graph&, const Node& node) { return name_of(node.op); };
   return std::ranges::any_of(std::array<Naming, 2>{op_name, as_spelled}, [&](Naming name) {
-    return same_size ? ops_of(known.before, name) == ops_of(other.before, name)
-                     : is_part_of(known.before, other.before, name);
+    const bool as_many =
+        std::ranges::count_if(known.before.nodes, is_telling) == std::ranges::count_if(other.before.nodes, is_telling);
+    return (as_many && ops_of(known.before, name) == ops_of(other.before, name)) ||
+           (!same_size && is_part_of(known.before, other.before, name));
   });
 }
 

@@ -101,6 +101,7 @@ std::string describe(const Finding& finding) {
   const Verification verification = finding.after ? compare(finding.before, *finding.after) : Verification();
   const bool shows_it = verification.witness && finding.failure.kind != FindingKind::more_movement;
   text += "  what is wrong:\n" + indented(shows_it ? describe(verification, *finding.after) : finding.failure.message);
+  if (!finding.note.empty()) text += indented(finding.note);
   if (finding.path.empty() || finding.arguments.empty()) return text;
   return text + fmt::format("  replay it:\n    axcheck replay {} {}\n", shell_word(finding.path.string()),
                             fmt::join(finding.arguments | std::views::transform(shell_word), " "));

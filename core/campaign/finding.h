@@ -20,6 +20,8 @@ struct Finding {
   uint64_t count = 1;
   /// The target's own, if it has one.
   std::string version;
+  /// What else the target has to say of the graph.
+  std::string note;
   /// Where it is saved, or where it was read from.
   std::filesystem::path path;
 };

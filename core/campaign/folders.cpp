@@ -58,12 +58,13 @@ Status save_finding(Finding& finding, const Target& target, const fs::path& dire
     }
   }
   files["picture.svg"] = draw_svg(panels);
-  files["report.txt"] = describe(finding);
+
   if (target.test) {
     files[fmt::format("test_{}.py", id)] = target.test(finding);
   } else {
     files["test.cpp"] = cpp_test(finding, id);
   }
+  files["report.txt"] = describe(finding);
   files[kRecord] = finding_record(finding);
   return write_folder(finding.path, files);
 }

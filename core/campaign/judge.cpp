@@ -56,7 +56,10 @@ FindingKind kind_of(Difference difference) {
 
 Judgement judge(const Target& target, const Graph& graph, Seconds limit) {
   Rewrite rewrite = call(target, graph, limit);
-  Judgement judgement{.fired = rewrite.after.has_value(), .after = std::move(rewrite.after), .time = rewrite.time};
+  Judgement judgement{.fired = rewrite.after || rewrite.verdict,
+                      .verdict = rewrite.verdict,
+                      .after = std::move(rewrite.after),
+                      .time = rewrite.time};
   if (!rewrite.doubt.empty())
     return {.fired = true, .verdict = Verdict::undecided, .doubt = rewrite.doubt, .time = rewrite.time};
   const auto fail = [&](Failure failure) {
@@ -73,7 +76,7 @@ Judgement judge(const Target& target, const Graph& graph, Seconds limit) {
     judgement.blocker = verification.blocker;
     if (verification.verdict == Verdict::different)
       fail({kind_of(verification.difference), std::move(verification.reason)});
-    if (rewrite.failure) fail(*rewrite.failure);
+    if (rewrite.failure && is_miscompile(rewrite.failure->kind)) fail(*rewrite.failure);
     judgement.after->hints = graph.hints;
     judgement.bytes_before = bytes_moved(graph, *target.backend);
     judgement.bytes_after = bytes_moved(*judgement.after, *target.backend);

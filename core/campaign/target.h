@@ -48,6 +48,8 @@ struct Rewrite {
   std::string doubt;
   /// What the target itself took, if it runs in another process.
   Seconds time{};
+  /// From a target that gives numbers rather than a graph, and so judges them itself.
+  std::optional<Verdict> verdict;
 };
 
 struct Finding;
@@ -69,8 +71,8 @@ struct Target {
   bool steered = true;
   /// Such as "onnxslim 0.1.90".
   std::string version;
-  /// Writes a finding's stand-alone Python test. Without it, findings get a C++ one.
-  std::function<std::string(const Finding&)> test;
+  /// Writes a finding's stand-alone Python test, and may set its note. Without it, findings get a C++ one.
+  std::function<std::string(Finding&)> test;
 };
 
 /// A function that returns the rewritten graph.

@@ -78,9 +78,8 @@ class Session {
   }
 
   Seconds limit() const {
-    constexpr double kShortest = 0.2;
     const double times_usual = target().contained ? 30 : 1000;
-    return options_.timeout.value_or(Seconds(std::max(kShortest, times_usual * state_.usual_seconds)));
+    return options_.timeout.value_or(Seconds(std::max(state_.shortest_limit, times_usual * state_.usual_seconds)));
   }
 
   /// A busy machine can stall any process, so only a much longer wait shows a hang.
@@ -98,6 +97,7 @@ class Session {
       judgement = judge_isolated(target(), graph, patient_limit());
     if (judgement.failure && judgement.failure->kind == FindingKind::hang) return judgement;
 
+    if (hangs) state_.shortest_limit *= 2;  // it was only slow
     const double taken = Seconds(Clock::now() - start).count();
     const double step = state_.done < 20 ? 1.5 : 1.05;
     state_.usual_seconds *= taken > state_.usual_seconds ? step : 1 / step;

@@ -21,6 +21,7 @@ struct alignas(64) WorkerState {
   uint64_t second_looks = 0;
   /// A running median of the time for a case.
   double usual_seconds = 1e-3;
+  double shortest_limit = 0.2;
   bool has_timed = false;
   /// The case in hand as text, if it was steered and so cannot be made again.
   boost::static_string<size_t{1} << 15> steered_case;

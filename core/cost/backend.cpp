@@ -5,9 +5,7 @@
 #include "axcheck/ir/normalize.h"
 
 namespace axcheck {
-namespace {
 
-/// Such a slice is only a pointer offset.
 bool is_outermost_unit_slice(const Op& op, const OperandTypes& operands) {
   const auto* slice = std::get_if<Slice>(&op);
   return slice != nullptr && std::ranges::all_of(slice->ranges, [&](const Slice::Range& range) {
@@ -15,8 +13,6 @@ bool is_outermost_unit_slice(const Op& op, const OperandTypes& operands) {
            return (axis.index == 0 && range.step == 1) || takes_everything(range, operands[0]->shape[axis]);
          });
 }
-
-}  // namespace
 
 std::span<const Backend> backends() {
   static const std::array kBackends{

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "axcheck/ir/graph.h"
 
 namespace axcheck {
@@ -16,10 +17,15 @@ struct Backend {
   /// Whether a permute or a view may be moved across this op.
   bool (*may_cross)(const Op& op) = [](const Op&) { return true; };
   /// Whether this movement op costs nothing.
-  bool (*is_free)(const Op& op, const OperandTypes& operands) = [](const Op&, const OperandTypes&) { return false; };
+  std::function<bool(const Op& op, const OperandTypes& operands)> is_free = [](const Op&, const OperandTypes&) {
+    return false;
+  };
   /// The lowering passes that must run last.
   std::vector<std::string> lowerings;
 };
+
+/// Such a slice is only a pointer offset.
+bool is_outermost_unit_slice(const Op& op, const OperandTypes& operands);
 
 std::span<const Backend> backends();
 const Backend& generic_backend();

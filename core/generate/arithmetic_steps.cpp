@@ -71,9 +71,23 @@ bool apply_binary(Builder& builder, Walk& walk, bool comparison) {
   return builder.advance(walk, *op, swapped ? Values{other, walk.value} : Values{walk.value, other});
 }
 
+bool declared(Builder& builder, Walk& walk) {
+  const Declaration& declaration = builder.choices.among(builder.options.declared);
+  const int rank = builder.rank(walk.value);
+  const bool along_axis = declaration.family == Declaration::Family::along_axis;
+  if (declaration.family == Declaration::Family::permute || (along_axis && rank == 0)) return false;
+  if (declaration.operand_type != DType::unknown && declaration.operand_type != builder.dtype(walk.value)) return false;
+  Values operands{walk.value};
+  while (operands.size() < declaration.operands.size())
+    operands.push_back(side_operand(builder, walk, builder.dtype(walk.value)));
+  return builder.advance(walk, declaration.op(declaration.arguments, along_axis ? builder.choices.below(rank) : 0),
+                         operands);
+}
+
 }  // namespace
 
 bool unary(Builder& builder, Walk& walk) {
+  if (!builder.options.declared.empty() && builder.choices.percent(60) && declared(builder, walk)) return true;
   const std::optional<Pointwise> op = draw_function(builder, 1, builder.dtype(walk.value));
   if (op && is_partial(*op->function) && builder.choices.percent(85)) builder.advance(walk, Pointwise::named("abs"));
   return op && builder.advance(walk, *op);

@@ -21,8 +21,9 @@ Builder::Builder(Choices& source, const GeneratorOptions& settings, std::optiona
   graph_.opset = opset.value_or(graph_.opset);
   if (!options.opsets.empty() && !std::ranges::contains(options.opsets, opset))
     graph_.opset = choices.among(options.opsets);
-  for (size_t style = 0; options.styles && style < kStyles.size(); ++style)
-    graph_.styles[style] = choices.percent(style == static_cast<size_t>(Style::constant_nodes) ? 12 : 40);
+  for (const Style style : options.styles)
+    graph_.styles[static_cast<size_t>(style)] =
+        choices.percent(style == Style::constant_nodes || style == Style::keywords ? 15 : 35);
   usual_dtype_ =
       choices.percent(options.broad ? 25 : 35) ? choices.pick({f16, f16, bf16, i8, u8, i32, i32, i64, boolean}) : f32;
   if (!options.types.empty() && !std::ranges::contains(options.types, usual_dtype_))
@@ -33,6 +34,7 @@ Builder::Builder(Choices& source, const GeneratorOptions& settings, std::optiona
   zero_chance_ = choices.percent(5) ? 20 : 0;
   symbol_chance_ = choices.percent(15) ? 35 : 0;
   negative_chance_ = choices.pick({0, 30, 70});
+  uses_declared_permutes_ = !options.declared.empty() && choices.percent(25);
 }
 
 DType Builder::draw_dtype() { return usual_dtype_; }
@@ -77,6 +79,10 @@ int Builder::draw_rank(int least) {
 
 Permute Builder::spell(const Permutation& order) {
   Permute permute{order.spelled()};
+  for (const Declaration& declaration : options.declared) {
+    if (declaration.family == Declaration::Family::permute && uses_declared_permutes_ && choices.percent(70))
+      return {permute.order, declaration.name};
+  }
   if (std::ranges::is_sorted(permute.order, std::greater()) && choices.percent(25)) return {};
   if (dialect() != Dialect::onnx) {
     for (int64_t& entry : permute.order) entry = spell(static_cast<int>(entry), order.rank());

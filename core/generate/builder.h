@@ -85,6 +85,7 @@ class Builder {
   int zero_chance_;
   int symbol_chance_;
   int negative_chance_;
+  bool uses_declared_permutes_;
 };
 
 }  // namespace axcheck

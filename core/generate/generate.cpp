@@ -50,8 +50,8 @@ bool is_admitted(const GeneratorOptions& options, const Graph& graph, const Node
   const auto fits = [&](const Type& type) {
     return allows(options.types, type.dtype) && type.rank() >= options.least_rank && type.rank() <= options.most_rank;
   };
-  if (!fits(node.type()) ||
-      (!options.op_names.empty() && !is<Input>(node.op) && !allows(options.op_names, name_of(node.op))))
+  if (!fits(node.type()) || (!options.op_names.empty() && !is<Input>(node.op) && declared_name(node.op).empty() &&
+                             !allows(options.op_names, name_of(node.op))))
     return false;
   return std::ranges::all_of(
              node.inputs, [&](Value input) { return graph.constant(input) != nullptr || fits(graph.type(input)); }) &&

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "axcheck/generate/choices.h"
+#include "axcheck/ir/declarations.h"
 #include "axcheck/ir/graph.h"
 
 namespace axcheck {
@@ -20,8 +21,9 @@ struct GeneratorOptions {
   bool opaque_ops = true;
   /// Whether to go beyond layout, to the layers and the algebra that a whole compiler rewrites.
   bool broad = false;
-  /// Whether to draw ONNX styles.
-  bool styles = false;
+  /// The styles to draw from, and custom ops to use too.
+  std::vector<Style> styles;
+  std::vector<Declaration> declared;
 
   // Limits. An empty list sets none. Types and ranks are those of the values that are not constants.
   std::vector<int> opsets;

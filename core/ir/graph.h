@@ -62,14 +62,17 @@ struct Output {
   bool operator==(const Output&) const = default;
 };
 
-/// Ways of writing the same graph in ONNX. Tools that handle one spelling often misread another.
+/// Ways of writing the same graph in ONNX or in PyTorch. Tools that handle one spelling often misread another.
 enum class Style : uint8_t {
   defaults,        ///< attributes and inputs that could be left out are spelled out
   terse,           ///< the shortest form of each op, such as Flatten for a reshape
-  constant_nodes,  ///< Constant nodes in place of initializers
-  shared_lists,    ///< equal lists of axes or extents are one constant
+  constant_nodes,  ///< Constant nodes in place of initializers; attributes in place of placeholders
+  shared_lists,    ///< ONNX: equal lists of axes or extents are one constant
+  keywords,        ///< PyTorch: arguments after the first go by name
+  copies,          ///< PyTorch: permute_copy and the like in place of views
 };
-inline constexpr std::array<std::string_view, 4> kStyles{"defaults", "terse", "constant_nodes", "shared_lists"};
+inline constexpr std::array<std::string_view, 6> kStyles{"defaults",     "terse",    "constant_nodes",
+                                                         "shared_lists", "keywords", "copies"};
 
 struct Graph {
   static constexpr int kDefaultOpset = 21;

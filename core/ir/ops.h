@@ -316,6 +316,10 @@ void for_each_axis(Op& op, Visit visit) {
         if constexpr (requires { typed.axis; }) visit(typed.axis);
         if constexpr (requires { typed.axes; }) std::ranges::for_each(typed.axes, visit);
         if constexpr (std::same_as<T, Permute>) std::ranges::for_each(typed.order, visit);
+        if constexpr (std::same_as<T, Composite>) {
+          if (typed.function->name == "declared_along")
+            visit(std::get<int64_t>(typed.attributes[typed.index_of("axis")]));
+        }
         if constexpr (std::same_as<T, Slice>) std::ranges::for_each(typed.ranges, visit, &Slice::Range::axis);
         if constexpr (std::same_as<T, Pad>) std::ranges::for_each(typed.margins, visit, &Pad::Margin::axis);
       },

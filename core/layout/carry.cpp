@@ -1,21 +1,26 @@
 #include "axcheck/layout/carry.h"
 
+#include "axcheck/ir/declarations.h"
 #include "axcheck/ir/normalize.h"
 #include "axcheck/layout/algebra.h"
 
 namespace axcheck {
 namespace {
 
+bool broadcasts(const Op& op) { return is<Pointwise>(op) || (is<Composite>(op) && name_of(op) == "declared"); }
+
+bool is_barrier(const Op& op) { return is<MatMul, Opaque>(op) || (is<Composite>(op) && declared_name(op).empty()); }
+
 /// Whether the op takes this operand along every axis of its data, rather than as a parameter.
 bool is_data_operand(const Op& op, size_t operand) {
   if (const auto* pointwise = std::get_if<Pointwise>(&op)) {
     return operand == 0 || !pointwise->function->has(PointwiseFunction::scalar_bounds);
   }
-  return operand == 0 || is<Concat>(op);
+  return operand == 0 || is<Concat, Composite>(op);
 }
 
 bool ignores_axes(const Site& site) {
-  return is<Pointwise, Cast>(site.node.op) ||
+  return broadcasts(site.node.op) || is<Cast>(site.node.op) ||
          (is<Quantize, Dequantize>(site.node.op) && !is_per_axis(*site.operands[1]));
 }
 
@@ -35,10 +40,10 @@ bool ends_with(const Shape& shape, const Shape& suffix) {
 
 std::optional<Carried<Permutation>> carry_down(const Site& site, size_t operand, const Permutation& layout) {
   const Node& node = site.node;
-  if (is<Permute, MatMul, Composite, Opaque>(node.op) || !is_data_operand(node.op, operand)) return std::nullopt;
+  if (is<Permute>(node.op) || is_barrier(node.op) || !is_data_operand(node.op, operand)) return std::nullopt;
   const Shape& from = site.operands[operand]->shape;
   const Shape& to = node.type().shape;
-  const Permutation order = is<Pointwise, Expand>(node.op) ? with_leading_axes(layout, to.rank()) : layout;
+  const Permutation order = broadcasts(node.op) || is<Expand>(node.op) ? with_leading_axes(layout, to.rank()) : layout;
   Carried<Permutation> carried{node.op, {}, order};
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     carried.operands.push_back(is_data_operand(node.op, i) ? std::optional(order) : std::nullopt);
@@ -77,7 +82,7 @@ std::optional<Carried<Permutation>> carry_down(const Site& site, size_t operand,
 
 std::optional<Carried<Permutation>> carry_up(const Site& site, const Permutation& layout) {
   const Node& node = site.node;
-  if (node.inputs.empty() || is<MatMul, Composite, Opaque>(node.op)) return std::nullopt;
+  if (node.inputs.empty() || is_barrier(node.op)) return std::nullopt;
   const Shape& from = site.operands[0]->shape;
   std::optional<Permutation> order = layout;
   if (is<Squeeze, Reduce>(node.op)) {

@@ -1,4 +1,5 @@
 #include "axcheck/eval/fold.h"
+#include "axcheck/ir/declarations.h"
 #include "axcheck/shrink/edits.h"
 
 namespace axcheck {
@@ -85,7 +86,9 @@ std::vector<Op> plainer_ops(const Graph& graph, const Node& node) {
 
     variants.emplace_back(Reduce{reduce->kind, reduce->axes, false, reduce->noop_if_empty});
     variants.emplace_back(Reduce{reduce->kind, reduce->axes, reduce->keep_dims});
-  } else if (const auto* composite = node.as<Composite>()) {
+  } else if (const auto* permute = node.as<Permute>()) {
+    variants.emplace_back(Permute{permute->order});
+  } else if (const auto* composite = node.as<Composite>(); composite != nullptr && declared_name(node.op).empty()) {
     for (const CompositeFunction::Parameter& parameter : composite->function->parameters) {
       std::get<Composite>(variants.emplace_back(*composite)).set(parameter.name, parameter.standard);
     }

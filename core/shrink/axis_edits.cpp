@@ -47,6 +47,7 @@ bool drop_from_attributes(Op& op, int rank, AxisSet dropped) {
         if constexpr (std::same_as<T, Quantize> || std::same_as<T, Dequantize>)
           typed.axis = typed.axis == kGone ? 1 : typed.axis;
         if constexpr (requires { typed.axis; }) return typed.axis != kGone;
+        if constexpr (std::same_as<T, Composite>) return !std::ranges::contains(typed.attributes, Attribute(kGone));
         return true;
       },
       op);

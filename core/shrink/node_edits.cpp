@@ -68,6 +68,10 @@ Graph with_plain_ops(Graph graph, std::string_view function, size_t operand,
     if (is_chosen(node) && operand < node.inputs.size())
       node = {Pointwise::named(function), {node.inputs[operand]}, node.results};
   }
+  for (const Node& node : graph.nodes) {
+    if (!is_pointwise(node.op, "relu") || graph.type(node.inputs[0]).dtype != DType::boolean) continue;
+    if (Node& source = graph.nodes[node.inputs[0].node]; is<Input>(source.op)) source.results[0].dtype = DType::f32;
+  }
   return graph;
 }
 

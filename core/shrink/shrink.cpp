@@ -43,6 +43,7 @@ int64_t oddness(Op op) {
           [&](const Pointwise& pointwise) { count += pointwise != Pointwise::of(*pointwise.function); },
           [&](const Softmax& softmax) { count += softmax.log; },
           [&](const Constant&) { ++count; },
+          [&](const Permute& permute) { count += !permute.flavour.empty(); },
           [&](const Composite& composite) {
             for (const auto& [parameter, value] : std::views::zip(composite.function->parameters, composite.attributes))
               count += value != parameter.standard;

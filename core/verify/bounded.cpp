@@ -22,9 +22,7 @@ double after_rounding(DType dtype, double value, double error, int roundings) {
     return error;
   const double size = std::abs(value) + error;
   if (size > largest_of(dtype)) return INFINITY;
-  // Runtimes flush f32 and bf16 denormals, while f16 keeps its own.
-  const double underflow = smallest_normal_of(dtype) * (dtype == DType::f16 ? unit_roundoff(dtype) : 1);
-  return error + roundings * unit_roundoff(dtype) * size + underflow;
+  return error + roundings * unit_roundoff(dtype) * size + smallest_normal_of(dtype);  // runtimes flush denormals
 }
 
 /// The largest change in an elementwise op's result as its floating operands move within `errors`.
@@ -156,8 +154,9 @@ Bounded BoundedArithmetic::element(const Op& op, Signature signature, Line opera
                  NativeArithmetic::element(op, signature, std::span(native).first(at.size()))};
   if (!centre || !all_known(operands)) return result;
 
-  if (is<Quantize>(op))
-    errors[0] += 2 * unit_roundoff(signature.operand) * std::abs(exact[0].real);  // for the division
+  // These first divide their operand, or scale it to take a power of 2.
+  if (is<Quantize>(op) || is_pointwise(op, "exp") || is_pointwise(op, "sigmoid"))
+    errors[0] += 2 * unit_roundoff(signature.operand) * std::abs(exact[0].real);
   const bool moves = std::ranges::any_of(errors, [](double error) { return error > 0; });
   const double change = moves ? sensitivity(op, signature, at, errors, *centre) : 0;
   if (!is_float(signature.result) || (pointwise != nullptr && pointwise->function->has(PointwiseFunction::steps))) {

@@ -75,7 +75,7 @@ std::vector<Binding> sample_sizes(const Graph& before, const Graph& after) {
   for (int64_t i = 0; i < std::ssize(symbols); ++i) {
     const Extent* hint = before.hints.find(symbols[i]);
     samples[0].set(symbols[i], hint != nullptr ? *hint : 2 + i % 4);
-    samples[1].set(symbols[i], 1);
+    samples[1].set(symbols[i], before.dialect == Dialect::aten ? 2 : 1);  // PyTorch takes a symbol to be at least 2
     samples[2].set(symbols[i], 4 - (i + 1) % 3);
     samples[3].set(symbols[i], beyond + i % 2);
   }

@@ -1,5 +1,6 @@
 #include "axcheck/verify/verify.h"
 
+#include "axcheck/ir/declarations.h"
 #include "axcheck/ir/definitions.h"
 #include "axcheck/verify/exact.h"
 #include "axcheck/verify/numeric.h"
@@ -81,6 +82,20 @@ Verification verify_as_given(const Graph& before, const Graph& after, const Veri
   return compare({before, second, *claims}, options, proof_only);
 }
 
+/// A declared op that only one of the graphs has, with its arguments. Its stand-in would make any rewrite of it differ.
+std::optional<std::string> unshared_declared_op(const Graph& before, const Graph& after) {
+  std::array<std::set<std::pair<std::string, std::string>>, 2> used;
+  for (const auto [graph, ops] : std::views::zip(std::array{&before, &after}, used)) {
+    for (const Node& node : graph->nodes) {
+      if (is<Composite>(node.op) && !declared_name(node.op).empty())
+        ops.emplace(declared_name(node.op), node.as<Composite>()->get<std::string>("arguments"));
+    }
+  }
+  const auto [first, second] = std::ranges::mismatch(used[0], used[1]);
+  if (first != used[0].end()) return first->first;
+  return second != used[1].end() ? std::optional(second->first) : std::nullopt;
+}
+
 Verification verify_expanded(const Graph& before, const Graph& after, const VerifyOptions& options) {
   Verification general = verify_as_given(before, after, options, !options.pinned.empty());
   if (options.pinned.empty() || general.holds()) return general;
@@ -106,6 +121,13 @@ Verification verify(const Graph& before, const Graph& after, const VerifyOptions
   const std::optional<Expansion> second = expand_composites(after);
   Verification verification = verify_expanded(first ? first->graph : before, second ? second->graph : after, options);
   if (verification.node && second) verification.node = second->origins[*verification.node];
+  const bool rests_on_values =
+      verification.verdict == Verdict::different && verification.difference != Difference::signature;
+  if (const std::optional<std::string> op = rests_on_values ? unshared_declared_op(before, after) : std::nullopt) {
+    return {.method = Method::numeric,
+            .reason = fmt::format("{} was rewritten, and is known only by its family", *op),
+            .blocker = *op};
+  }
   return verification;
 }
 

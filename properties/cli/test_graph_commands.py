@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import onnx
 import pytest
-from conftest import assert_same_in_onnxruntime, axcheck, graph_file, model_file, real_models, report
+from conftest import axcheck, graph_file, real_models, report
+from models import assert_same_in_onnxruntime, model_file
 
 TRANSPOSE = "g (float[2,3] x) => (float[3,2] y) { y = Transpose <perm = [1,0]> (x) }"
 

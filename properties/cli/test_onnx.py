@@ -2,7 +2,8 @@
 
 import onnx
 import pytest
-from conftest import assert_same_in_onnxruntime, axcheck, model_file, parse_model, real_models, report
+from conftest import axcheck, real_models, report
+from models import assert_same_in_onnxruntime, model_file, parse_model
 
 RICH = """
 g (float[batch,3,4] x, bool flag) => (float[batch,3,4] y, float[batch,?] z) <float[4] bias = {1,2,3,4}> {

@@ -1,7 +1,7 @@
 import axcheck
 import onnx_faults
 import pytest
-from conftest import parse_model
+from models import parse_model
 
 TWICE = (
     "g (float[2,2,2] x) => (float[2,2,2] y) { t = Transpose <perm = [1,2,0]> (x) y = Transpose <perm = [2,0,1]> (t) }"

@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 import onnx
 import onnx_faults
 import pytest
-from conftest import axcheck, model_file, real_models, report, stand_alone_test
+from conftest import axcheck, real_models, report, stand_alone_test
+from models import model_file
 
 RULES = [rule.__name__ for rule in onnx_faults.RULES]
 

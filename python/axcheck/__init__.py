@@ -3,5 +3,17 @@
 from axcheck._checking import CheckFailed, Finding, Report, check
 from axcheck._models import NotVerified, Verification, optimize, verify
 from axcheck._program import BadInput
+from axcheck._wrapping import verified
 
-__all__ = ["BadInput", "CheckFailed", "Finding", "NotVerified", "Report", "Verification", "check", "optimize", "verify"]
+__all__ = [
+    "BadInput",
+    "CheckFailed",
+    "Finding",
+    "NotVerified",
+    "Report",
+    "Verification",
+    "check",
+    "optimize",
+    "verified",
+    "verify",
+]

@@ -13,7 +13,7 @@ from typing import Any
 from axcheck_worker.server import load_target, serve
 from axcheck_worker.target import Unusable
 
-from axcheck._models import Model, file_of
+from axcheck._models import Declarations, Model, declarations_file, file_of
 from axcheck._program import BadInput, flags, run
 
 
@@ -44,10 +44,14 @@ class CheckFailed(AssertionError):
         self.report = report
 
 
-def run_against(the_pass: Callable[..., Any], ir: str, arguments: list[str]) -> dict[str, Any]:
+def run_against(
+    the_pass: Callable[..., Any], ir: str, own_arguments: Mapping[str, object], arguments: list[str]
+) -> dict[str, Any]:
     """Serves the pass from forked copies of this process, so that it may be any closure."""
     try:
-        target = load_target({"ir": ir}, the_pass)
+        target = load_target(
+            {"ir": ir, "arguments": [f"{name}={value!r}" for name, value in own_arguments.items()]}, the_pass
+        )
     except Unusable as error:
         raise BadInput(str(error)) from None
     name = getattr(the_pass, "__name__", type(the_pass).__name__)
@@ -65,6 +69,8 @@ def check(
     target: Callable[..., Any] | str,
     *,
     ir: str = "onnx",
+    args: Mapping[str, object] | None = None,
+    declare: Declarations = None,
     cases: int | None = None,
     time: float | str | None = None,
     seed: int = 1,
@@ -93,13 +99,13 @@ def check(
             "check",
             *flags(cases=cases, time=time, seed=seed, jobs=jobs, known=known, out=out, timeout=timeout),
             *flags(ops=ops, types=types, ranks=ranks and f"{ranks[0]}-{ranks[1]}", opset=opset),
-            *flags(backend=backend, allow=allow, rtol=rtol, atol=atol),
+            *flags(declare=declarations_file(declare, folder), backend=backend, allow=allow, rtol=rtol, atol=atol),
             *flags(like=None if like is None else file_of(like, Path(folder, "like"))),
         ]
         result = (
-            run([*arguments, *flags(target=target)])
+            run([*arguments, *flags(target=target, arg={name: repr(value) for name, value in (args or {}).items()})])
             if isinstance(target, str)
-            else run_against(target, ir, [*arguments, *flags(ir=ir)])
+            else run_against(target, ir, args or {}, [*arguments, *flags(ir=ir)])
         )
 
     findings = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -13,8 +14,10 @@ from axcheck._program import flags, run
 
 if TYPE_CHECKING:
     import onnx
+    import torch
 
-Model = Union["onnx.ModelProto", str, "os.PathLike[str]"]
+Model = Union["onnx.ModelProto", "torch.fx.GraphModule", "torch.export.ExportedProgram", str, "os.PathLike[str]"]
+Declarations = Union[Mapping[str, Any], str, "os.PathLike[str]", None]
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,12 +44,26 @@ class NotVerified(AssertionError):
         self.verification = verification
 
 
-def file_of(model: Model, stem: Path) -> str:
+def file_of(model: Model, stem: Path, inputs: Sequence[Any] = ()) -> str:
     """The model's own file, or else one that is written at `stem`."""
-    if isinstance(model, (str, os.PathLike)):
+    if isinstance(model, str | os.PathLike):
         return os.path.abspath(model)
-    stem.with_suffix(".onnx").write_bytes(model.SerializeToString())
-    return str(stem.with_suffix(".onnx"))
+    if hasattr(model, "SerializeToString"):
+        path, content = stem.with_suffix(".onnx"), model.SerializeToString()
+    else:
+        from axcheck_worker.fx_graphs import describe_for_comparison
+
+        listing, data = describe_for_comparison(model, list(inputs))
+        path, content = stem.with_suffix(".aten"), json.dumps(listing).encode() + b"\n" + data
+    path.write_bytes(content)
+    return str(path)
+
+
+def declarations_file(declare: Declarations, folder: str) -> object:
+    if not isinstance(declare, Mapping):
+        return declare
+    Path(folder, "declared.json").write_text(json.dumps(declare))
+    return Path(folder, "declared.json")
 
 
 def verification_from(result: dict[str, Any]) -> Verification:
@@ -54,12 +71,24 @@ def verification_from(result: dict[str, Any]) -> Verification:
 
 
 def verify(
-    before: Model, after: Model, *, rtol: float = 0, atol: float = 0, dims: Mapping[str, int] | None = None
+    before: Model,
+    after: Model,
+    *,
+    rtol: float = 0,
+    atol: float = 0,
+    dims: Mapping[str, int] | None = None,
+    inputs: Sequence[Any] = (),
+    declare: Declarations = None,
 ) -> Verification:
-    """Decides whether two models compute the same. In a test, write `assert axcheck.verify(before, after)`."""
+    """Decides whether two models compute the same. In a test, write `assert axcheck.verify(before, after)`.
+
+    `inputs` are example tensors for graph modules whose placeholders have no `meta["val"]`.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        files = [file_of(before, Path(folder, "before")), file_of(after, Path(folder, "after"))]
-        return verification_from(run(["verify", *files, *flags(rtol=rtol, atol=atol, dim=dims)]))
+        files = [file_of(before, Path(folder, "before"), inputs), file_of(after, Path(folder, "after"), inputs)]
+        return verification_from(
+            run(["verify", *files, *flags(rtol=rtol, atol=atol, dim=dims, declare=declarations_file(declare, folder))])
+        )
 
 
 def optimize(

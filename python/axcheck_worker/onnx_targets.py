@@ -40,7 +40,7 @@ def on_models(rewrite: Callable[[Any], Any], source: str, **facts: object) -> Ta
 def tool_target(name: str) -> Target:
     tool, _, option = name.partition(":")
     if tool not in TOOLS:
-        raise Unusable(f"unknown target {name!r}; choose from {', '.join(TOOLS)}")
+        raise Unusable(f"unknown target {name!r}; choose from {', '.join(TOOLS)}, executorch:PASS, xnnpack")
     for package in ("onnx", tool):
         require(package, f"onnx {tool}")
     adapter = importlib.import_module(f"axcheck_worker.adapters.{tool}")

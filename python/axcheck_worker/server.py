@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import functools
+import gc
 import json
 import os
 import resource
@@ -17,7 +18,7 @@ from typing import Any
 
 from axcheck_worker.messages import receive, send
 from axcheck_worker.supervisor import in_child, supervise
-from axcheck_worker.target import Call, Outcome, Target, Unusable
+from axcheck_worker.target import Call, Outcome, Target, Unusable, require
 
 SPARE_MEMORY = 4 << 30
 LONGEST_MESSAGE = 2000
@@ -44,6 +45,8 @@ def limit_memory() -> None:
 
 def answer_calls(target: Target, data: socket.socket) -> None:
     limit_memory()
+    gc.freeze()  # a collection would go through, and so copy, all that the target imported
+    target.prepare()
     sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     faulthandler.enable(2, all_threads=False)
     while message := receive(data):
@@ -77,6 +80,24 @@ def serve(target: Target, control: socket.socket) -> None:
 
 
 def load_target(settings: dict[str, Any], the_pass: Callable[..., Any] | None = None) -> Target:
+    """Imports no framework but the one that the target needs."""
+    adapter = settings.get("target", "").partition(":")[0]
+    if adapter == "xnnpack":
+        require("ai_edge_litert", "ai-edge-litert")
+        from axcheck_worker.xnnpack_target import xnnpack_target
+
+        return xnnpack_target()
+    if (
+        "reads" in settings
+        or adapter == "executorch"
+        or (settings["ir"] != "onnx" and not adapter and not settings.get("command"))
+    ):
+        require("torch", "executorch" if adapter else "torch")
+        from axcheck_worker.torch_targets import program_reader, torch_target
+
+        return program_reader() if "reads" in settings else torch_target(settings, the_pass)
+    if settings.get("arguments"):
+        raise Unusable("--arg is for passes on graph modules")
     from axcheck_worker.onnx_targets import onnx_target
 
     return onnx_target(settings, the_pass)

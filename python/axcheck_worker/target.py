@@ -49,6 +49,8 @@ class Target:
     answer: Callable[[Call], bytes]
     # What axcheck is told at the start, such as `version` and the `source` for stand-alone tests.
     facts: dict[str, Any]
+    # Runs first in each forked copy, where it cannot disturb the user's own process.
+    prepare: Callable[[], object] = tuple
 
 
 def require(module: str, install: str) -> None:

@@ -5,9 +5,9 @@ namespace axcheck {
 namespace composites {
 
 using Define = Value(Definition& in);
-Define conv, fused_conv, conv_transpose, max_pool, average_pool, gemm, fused_gemm, fused_matmul, einsum, batch_norm,
-    instance_norm, group_norm, layer_norm, rms_norm, skip_layer_norm, depth_to_space, space_to_depth, tile, trilu,
-    resize;
+Define declared, declared_along, conv, fused_conv, conv_transpose, max_pool, average_pool, gemm, fused_gemm,
+    fused_matmul, einsum, batch_norm, instance_norm, group_norm, layer_norm, rms_norm, skip_layer_norm, depth_to_space,
+    space_to_depth, tile, trilu, resize;
 
 namespace {
 
@@ -61,6 +61,7 @@ std::vector<CompositeFunction> make_table() {
   const Parameters trailing = epsilon + Parameters{{"axis", -1}, {"stash_type", 1}};
   const Parameters reduction{{"axes", Integers(), 1, 18}, {"keepdims", 1}, {"noop_with_empty_axes", 0}};
   const Parameters blocks{{.name = "blocksize", .standard = 0, .required = true}, {"mode", "DCR"}};
+  const Parameters declaration{{"op", ""}, {"arguments", "{}"}, {"to", ""}};
   // clang-format off
   return {
     {"conv", "Conv", 2, 3, conv, convolution},
@@ -97,6 +98,8 @@ std::vector<CompositeFunction> make_table() {
     {"minimum_of_all", "Min", 1, kMany, [](Definition& in) { return chained(in, "minimum"); }},
     {"mixed_pow", "Pow", 2, 2, mixed_pow},
     {"swish", "Swish", 1, 1, swish, {{"alpha", 1.0F}}},
+    {"declared", "axcheck.Declared", 1, kMany, declared, declaration},
+    {"declared_along", "axcheck.DeclaredAlong", 1, 1, declared_along, declaration + Parameters{{"axis", 0}}},
     // What ONNX Runtime fuses to
     {"fused_conv", "com.microsoft.FusedConv", 2, 4, fused_conv, convolution + Parameters{{"activation", ""}, {"activation_params", Reals()}}},
     {"fused_gemm", "com.microsoft.FusedGemm", 2, 3, fused_gemm,

@@ -1,0 +1,180 @@
+"""Targets that take and give graph modules."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import logging
+import traceback
+import warnings
+from collections.abc import Callable
+from importlib import resources
+from typing import Any
+
+import torch
+
+from axcheck_worker import fx_graphs, torch_tests
+from axcheck_worker.adapters import module_pass
+from axcheck_worker.executorch_passes import find_passes
+from axcheck_worker.fx_graphs import Listing
+from axcheck_worker.target import Call, Outcome, Target, Unusable, import_source, load_named, require
+from axcheck_worker.torch_checks import run_graph
+
+
+def arguments_from(words: list[str]) -> dict[str, Any]:
+    """Each word is NAME=VALUE, where the value is a Python literal, or else text."""
+    arguments = {}
+    for name, _, text in (word.partition("=") for word in words):
+        try:
+            arguments[name] = ast.literal_eval(text)
+        except (ValueError, SyntaxError):
+            arguments[name] = text
+    return arguments
+
+
+def calls_of(listing: Listing) -> list[Any]:
+    """What a graph does, whatever its nodes are called."""
+    places = {
+        node["name"]: node["name"] if node["op"] == "input" else node.get("data", -i)
+        for i, node in enumerate(listing["nodes"])
+    }
+    numbered = lambda value: fx_graphs.decoded(value, lambda reference: ("v", places.get(reference["v"])))  # noqa: E731
+    calls = [
+        (
+            node["op"],
+            {key: numbered(value) for key, value in node.get("args", {}).items()},
+            node["op"] == "input" and node["types"],
+        )
+        for node in listing["nodes"]
+    ]
+    return [*calls, numbered(listing["outputs"])]
+
+
+def runs(listing: Listing, data: bytes, edge: bool) -> str:
+    """Whether eager PyTorch takes the graph: "yes", "no", or "unknown" where an op has no kernel."""
+    constants = fx_graphs.constants_in(listing, data)
+    try:
+        inputs = {
+            node["name"]: torch_tests.ones_for(node, listing) for node in listing["nodes"] if node["op"] == "input"
+        }
+        run_graph(
+            fx_graphs.build(
+                listing | {"hints": {}, "nodes": [node | {"types": []} for node in listing["nodes"]]}, constants, edge
+            ),
+            constants | inputs,
+        )
+    except Exception:
+        return "no" if all(node["op"].partition(".")[0] != "tosa" for node in listing["nodes"]) else "unknown"
+    return "yes"
+
+
+def raised_by_a_traced_op(error: Exception) -> bool:
+    files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
+    return "While executing %" in str(error) and any(file.endswith("fake_tensor.py") for file in files)
+
+
+class ModuleTarget:
+    def __init__(self, steps: list[tuple[Any, dict[str, Any]]], source: str, edge: bool, backend: str) -> None:
+        self.steps, self.source, self.edge, self.backend = steps, source, edge, backend
+
+    def answer(self, call: Call) -> bytes:
+        if "run" in call.request:
+            call.reply["runs"] = runs(call.request["run"], call.payload, self.edge)
+            return b""
+        if "test" in call.request:
+            call.reply["note"] = torch_tests.note_on_export(call.request["test"], call.payload, self.edge)
+            return torch_tests.source_of(call, self.source, self.edge, self.backend).encode()
+        return self.rewrite(call)
+
+    def rewrite(self, call: Call) -> bytes:
+        constants = fx_graphs.constants_in(call.request["graph"], call.payload)
+        try:
+            module = fx_graphs.build(call.request["graph"], constants, self.edge)
+            before = fx_graphs.describe(module, constants)
+        except Exception as error:
+            raise Outcome("undecided", f"PyTorch cannot build the graph: {error}") from None
+        names = [node.name for node in module.graph.find_nodes(op="placeholder")]
+
+        modified = False
+        for the_pass, arguments in self.steps:
+            try:
+                module, changed = call.timed(module_pass.apply, the_pass, arguments, module, constants)
+            except Exception as error:
+                # Many passes end by tracing their result, which is where a wrong shape then shows.
+                if raised_by_a_traced_op(error):
+                    raise Outcome(
+                        "invalid-graph", f"its result does not trace: {str(error).partition(chr(10))[0]}"
+                    ) from None
+                raise
+
+            modified |= changed
+            if not isinstance(module, torch.fx.GraphModule):
+                raise Outcome("invalid-graph", f"it returns a {type(module).__name__}, not a graph module")
+
+        # A pass that traces the graph again may rename its placeholders.
+        placeholders = module.graph.find_nodes(op="placeholder")
+        if len(placeholders) == len(names) and not {node.name for node in placeholders} & set(names):
+            for node, name in zip(placeholders, names, strict=True):
+                node.name = name
+        try:
+            listing, data = fx_graphs.describe(module, constants)
+        except Exception as error:
+            raise Outcome("undecided", f"the result cannot be read as ATen calls: {error}") from None
+        if data == before[1] and calls_of(listing) == calls_of(before[0]):
+            return b""
+        call.reply.update(graph=listing, modified=modified)
+        return data
+
+
+def quieten() -> None:
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore")
+    logging.disable(logging.CRITICAL)
+
+
+def torch_target(settings: dict[str, Any], the_pass: Callable[..., Any] | None) -> Target:
+    facts: dict[str, Any] = {"ir": settings["ir"]}
+    scope: dict[str, Any] = {}
+    if settings.get("target"):
+        found = find_passes(settings["target"].partition(":")[2])
+        source, facts = found.source, found.facts | {"ir": "executorch"}
+        exec(source, scope)
+    else:
+        scope["passes"] = [the_pass or load_named(settings["python"])]
+        source = import_source(scope["passes"][0], settings.get("python")) + "passes = [the_pass]\n"
+    edge = facts["ir"] == "executorch"
+    if edge:
+        require("executorch.exir", "executorch")
+
+    given = arguments_from(settings.get("arguments", []))
+    steps, spelled = [], []
+    for each in scope["passes"]:
+        parameters = inspect.signature(each).parameters
+        open_ended = len(scope["passes"]) == 1
+        arguments = {name: value for name, value in given.items() if open_ended or name in parameters}
+        supplied = {"tosa_spec": scope["tosa_spec"]} if "tosa_spec" in scope and "tosa_spec" in parameters else {}
+        try:
+            if inspect.isclass(each):
+                inspect.signature(each).bind(
+                    **{name: None for name in parameters if name.endswith("program")} | supplied | arguments
+                )
+        except TypeError as error:
+            raise Unusable(f"{each.__name__}: {error}; give constructor arguments with --arg NAME=VALUE") from None
+        steps.append((each, supplied | arguments))
+        spelled.append(
+            f"dict({', '.join([*(f'{name}={name}' for name in supplied), f'**{arguments!r}'] if arguments else [f'{name}={name}' for name in supplied])})"
+        )
+    source += f"arguments = [{', '.join(spelled)}]\n\n\n"
+    source += resources.files("axcheck_worker").joinpath("torch_checks.py").read_text() + "\n\n"
+    source += inspect.getsource(module_pass).replace("from axcheck_worker.torch_checks import program_of\n", "")
+
+    target = ModuleTarget(steps, source, edge, facts.get("backend", "generic"))
+    return Target(target.answer, facts, quieten)
+
+
+def program_reader() -> Target:
+    def answer(call: Call) -> bytes:
+        call.reply["graph"], data = fx_graphs.describe_program(torch.export.load(call.request["path"]))
+        return data
+
+    return Target(answer, {}, quieten)
