@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -70,32 +71,56 @@ def harness(arguments: argparse.Namespace) -> None:
     print(tabulate(rows, ["harness", "cases/s", "ops", "times the loop"], floatfmt=".1f"), end="\n\n", flush=True)
 
 
-def tools(arguments: argparse.Namespace) -> None:
-    """How much of a run against another tool is ours, and so could be saved."""
-    rows = []
-    for tool in ("onnxslim", "onnxscript", "onnxruntime", "onnxoptimizer"):
-        with tempfile.TemporaryDirectory() as out:
-            run = json_from(
-                arguments.bin / "axcheck",
-                "check",
-                "--json",
-                "--target",
-                tool,
-                "--jobs",
-                1,
-                "--time",
-                arguments.seconds,
-                "--out",
-                out,
-            )
-        rows.append([tool, run["cases"] / run["seconds"], 100 * (1 - run["target_seconds"] / run["seconds"])])
+def checking_row(arguments: argparse.Namespace, target: str, *flags: object) -> list[Any]:
+    """The cases a second against a target, and how much of that time is ours, and so could be saved."""
+    with tempfile.TemporaryDirectory() as out:
+        run = json_from(
+            arguments.bin / "axcheck",
+            "check",
+            "--json",
+            "--target",
+            target,
+            "--jobs",
+            1,
+            "--time",
+            arguments.seconds,
+            "--out",
+            out,
+            *flags,
+        )
+    return [target, run["cases"] / run["seconds"], 100 * (1 - run["target_seconds"] / run["seconds"])]
+
+
+def print_checking(rows: list[list[Any]]) -> None:
     print(tabulate(rows, ["target", "cases/s", "% of the time in axcheck"], floatfmt=".1f"), end="\n\n", flush=True)
 
 
+def tools(arguments: argparse.Namespace) -> None:
+    print_checking(
+        [checking_row(arguments, tool) for tool in ("onnxslim", "onnxscript", "onnxruntime", "onnxoptimizer")]
+    )
+
+
+def executorch(arguments: argparse.Namespace) -> None:
+    """Neither loop steers or shrinks here."""
+    baseline = json_from(
+        os.environ["AXCHECK_PYTHON"], Path(__file__).with_name("executorch_baseline.py"), arguments.seconds
+    )
+    allowed = [f"--allow={kind}" for kind in ("crash", "wrong-values", "wrong-shape", "invalid-graph", "more-movement")]
+    print_checking(
+        [
+            ["Python loop", baseline],
+            checking_row(arguments, "executorch:RemovePermutesAroundElementwiseOps", "--cases=1000000000", *allowed),
+        ]
+    )
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (kernels, layernorm, harness, tools)}
+    parts = {part.__name__: part for part in (kernels, layernorm, harness, tools, executorch)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all but the last)"
+    )
     parser.add_argument("--bin", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--cases", type=Path, action="append", help="a table of kernel cases, in place of ours")
     parser.add_argument("--threads", type=int, default=1, help="for the kernels")
@@ -104,7 +129,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown part {unknown.pop()!r}")
-    for name in arguments.parts or (["kernels"] if arguments.cases else parts):
+    for name in arguments.parts or (["kernels"] if arguments.cases else list(parts)[:-1]):
         parts[name](arguments)
 
 

@@ -53,6 +53,20 @@ Values CallReader::tensors(const char* name) const {
 
 Extent CallReader::extent(const json& value) const {
   if (value.is_number_integer()) return value.get<int64_t>();
+  if (value.contains("size_of")) return shape(tensor_from(value["size_of"])).at(value["dim"].get<size_t>());
+  if (value.contains("size")) {
+    Extent sum;
+    for (const json& term : value["size"]) {
+      Extent product = 1;
+      for (const json& factor : term) {
+        support(factor.is_number() || scope_.graph.hints.find(factor.get<std::string>()) != nullptr);
+        product =
+            product * (factor.is_number() ? Extent(factor.get<int64_t>()) : Extent::symbol(factor.get<std::string>()));
+      }
+      sum = sum + product;
+    }
+    return sum;
+  }
   support(value.contains("v") && scope_.sizes.contains(value["v"]));
   return scope_.sizes.at(value["v"]);
 }

@@ -47,7 +47,7 @@ class Reader {
       scope_.tensors[name] = {scope_.graph.add_constant(AX_TRY(data_of(node)))};
     } else {
       AX_TRY(check_references(node.at("args")));
-      Result<std::optional<Values>> results = modelled(op, name, node["args"]);
+      Result<std::optional<Values>> results = modelled(op, name, node);
       if (!results && !results.error().unmodelled) return std::unexpected(results.error());
       if (!results) results = AX_TRY(opaque(node));
       if (*results) scope_.tensors[name] = std::move(**results);
@@ -70,7 +70,8 @@ class Reader {
   }
 
   /// Nothing for a size, which goes into the scope by itself.
-  Result<std::optional<Values>> modelled(const std::string& op, const std::string& name, const json& args) try {
+  Result<std::optional<Values>> modelled(const std::string& op, const std::string& name, const json& node) try {
+    const json& args = node["args"];
     CallReader in(scope_, args);
     if (op == "getitem") {
       const Values& list = scope_.tensors.at(args["of"]["v"]);
@@ -84,7 +85,7 @@ class Reader {
     }
     const auto declaration = std::ranges::find(declared_, op, &Declaration::name);
     Values results =
-        declaration != declared_.end() ? Values{declared(*declaration, args, in)} : read_modelled_call(op, in);
+        declaration != declared_.end() ? Values{declared(*declaration, node, in)} : read_modelled_call(op, in);
     in.support(op.contains("split") || results_needed_[name] <= results.size() || results_needed_[name] == SIZE_MAX);
     return results;
   } catch (const Error& error) {
@@ -106,7 +107,11 @@ class Reader {
     return *result;
   }
 
-  static Value declared(const Declaration& declaration, json args, CallReader& in) {
+  static Value declared(const Declaration& declaration, const json& node, CallReader& in) {
+    json args = node["args"];
+    for (const std::string name : node.value("defaulted", json::array())) {
+      if (!json::parse(declaration.arguments).contains(name)) args.erase(name);
+    }
     Values operands;
     for (const std::string& name : declaration.operands) {
       operands.push_back(in.tensor(name.c_str()));

@@ -39,13 +39,18 @@ std::string gist_of(const Failure& failure) {
     } else if (continues_word(c)) {
       word += c;
     } else {
-      if (!word.empty() && word.find_first_of("0123456789") == std::string::npos) gist += word + ' ';
+      constexpr int kMostWords = 16;
+      if (!word.empty() && word.find_first_of("0123456789_") == std::string::npos &&
+          std::ranges::count(gist, ' ') < kMostWords)
+        gist += word + ' ';
       if (word.empty() && (c == '\'' || c == '"')) quote_mark = c;
       if (word.empty() && c == '(') quote_mark = ')';  // an op's type, or its operands
       word.clear();
     }
   }
-  return gist;
+  // The last line of a traceback says where it happened.
+  const size_t last_line = failure.kind == crash ? failure.message.rfind('\n') : std::string::npos;
+  return last_line == std::string::npos ? gist : gist + failure.message.substr(last_line + 1);
 }
 
 Finding shrink_finding(const Target& target, const Graph& graph, const Judgement& judgement,

@@ -1,5 +1,6 @@
 #include "axcheck/campaign/worker.h"
 
+#include <boost/algorithm/string/trim.hpp>
 #include "axcheck/campaign/causes.h"
 #include "axcheck/campaign/records.h"
 #include "axcheck/campaign/steering.h"
@@ -35,7 +36,7 @@ class Session {
       if (!judgement.blocker.empty()) {
         send_(kUnmodelledLine + spell_name(judgement.blocker));
       } else if (judgement.verdict == Verdict::undecided) {
-        send_(kDoubtLine + gist_of({FindingKind::crash, judgement.doubt}));
+        send_(kDoubtLine + boost::trim_copy(gist_of({FindingKind::invalid_graph, judgement.doubt})));
       }
       if (judgement.failure) report(graph, judgement);
       // What fails already would only show the same cause again.

@@ -36,7 +36,8 @@ void add_plainer_ranges(const Slice& slice, const Shape& operand, const Shape& r
 /// Other ops to put in a node's place. Those that are no plainer are never offered.
 void add_stand_ins(const Node& node, const Shape& operand, std::vector<Op>& variants) {
   for (const PointwiseFunction& function : pointwise_functions()) {
-    const bool fits = is<Pointwise>(node.op) && function.arity == std::ssize(node.inputs);
+    const bool fits =
+        (is<Pointwise>(node.op) || name_of(node.op) == "declared") && function.arity == std::ssize(node.inputs);
     if (fits) variants.emplace_back(Pointwise::of(function));
   }
   if (node.inputs.size() != 1 || is<Permute, Squeeze, Unsqueeze>(node.op)) return;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "axcheck/ir/declarations.h"
 #include "axcheck/ir/normalize.h"
 #include "axcheck/layout/algebra.h"
 
@@ -13,7 +14,7 @@ AxisClasses::AxisClasses(const Graph& graph, Guess guess) : graph_(graph) {
   parents_.resize(values * kMaxRank);
   std::iota(parents_.begin(), parents_.end(), 0);
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    if (is<Composite>(graph.nodes[id].op)) {
+    if (is<Composite>(graph.nodes[id].op) && declared_name(graph.nodes[id].op).empty()) {
       link_composite(id, guess);
     } else if (!graph.nodes[id].inputs.empty()) {
       link_node(id);

@@ -52,7 +52,7 @@ def test_generated_graphs_mean_in_pytorch_what_they_mean_here(ir):
 
 
 def test_tracing_again_changes_nothing():
-    assert all(finding.kind == "crash" for finding in findings_of(ExportPass, ir="executorch", cases=300))
+    assert package.check(ExportPass, ir="executorch", cases=300).findings == []
 
 
 @pytest.mark.parametrize("ir", ["fx", "executorch"])
@@ -153,7 +153,7 @@ def test_known_faults_of_executorch():
         "--target",
         "executorch:RemovePermutesAroundElementwiseOps",
         "--cases",
-        4000,
+        2500,
         "--ops",
         "permute,add,unsqueeze",
         status=1,

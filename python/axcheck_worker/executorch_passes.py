@@ -11,6 +11,8 @@ from typing import Any
 
 from axcheck_worker.target import Unusable, require
 
+# ExecuTorch installs on Python 3.10, but some of its passes import this from 3.12.
+OVERRIDE = "import typing\n\nimport typing_extensions\n\ntyping.override = typing_extensions.override\n"
 # Run before a pass of that backend, here and in its tests.
 SET_UP = {
     "cadence": "import executorch.backends.cadence.aot.ops_registrations\nimport executorch.backends.cadence.aot.ref_implementations\n",
@@ -62,7 +64,7 @@ def find_passes(names: str) -> Found:
     backends = [backend for backend in SET_UP if any(f".backends.{backend}." in module for module, _ in places)]
     if "arm" in backends:
         require("tosa_serializer", "tosa-tools")
-    source = "".join(SET_UP[backend] for backend in backends)
+    source = OVERRIDE + "".join(SET_UP[backend] for backend in backends)
     source += "".join(f"from {module} import {name}\n" for module, name in places)
     source += f"\npasses = [each for item in [{', '.join(name for _, name in places)}] for each in getattr(item, 'passes', [item])]\n"
     shipped = resources.files("axcheck_worker") / "declarations"

@@ -170,8 +170,17 @@ def encoded(value: Any) -> Any:
         return {"dtype": DTYPE_NAMES.get(value, str(value))}
     if isinstance(value, float) and not math.isfinite(value):
         return {"real": str(value)}
-    if isinstance(value, torch.SymInt) and value.node.expr.is_number:
-        return int(value)
+    if isinstance(value, torch.SymInt):
+        terms = value.node._expr.expand().as_coefficients_dict().items()
+        return {
+            "size": [
+                [
+                    int(coefficient),
+                    *(str(base) for base, power in product.as_powers_dict().items() for _ in range(power) if base != 1),
+                ]
+                for product, coefficient in terms
+            ]
+        }
     return (
         value
         if value is None or isinstance(value, bool | int | float | str)
@@ -210,6 +219,9 @@ def described_call(node: torch.fx.Node) -> dict[str, Any]:
         "self" if name == "input" and parameters[0][0] == "self" else name: value for name, value in node.kwargs.items()
     }
     item: dict[str, Any] = {"op": str(op), "args": {name: encoded(value) for name, value in given.items()}}
+    item["defaulted"] = [
+        name for name, _, default in parameters if name in given and default is not ... and given[name] == default
+    ]
     return item | {"random": torch.Tag.nondeterministic_seeded in op.tags, "mutates": op._schema.is_mutable}
 
 

@@ -8,6 +8,7 @@ import functools
 import gc
 import json
 import os
+import re
 import resource
 import socket
 import sys
@@ -31,7 +32,11 @@ def describe(error: BaseException) -> str:
         error = error.__cause__
         seen.add(id(error))
     summary = " ".join(f"{type(error).__name__}: {error}"[:LONGEST_MESSAGE].split())
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "axcheck_worker" not in frame.filename]
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not re.search("/(axcheck_worker|site-packages/torch)/", frame.filename)
+    ]
     places = [f"\n{frame.filename}:{frame.lineno} in {frame.name}" for frame in frames[-5:]]
     return f"it raises {summary}{''.join(places)}"
 
@@ -56,7 +61,8 @@ def answer_calls(target: Target, data: socket.socket) -> None:
         except Outcome as outcome:
             call.reply.update(outcome=outcome.kind, message=str(outcome))
         except BaseException as error:
-            call.reply.update(outcome="crash", message=describe(error))
+            # An error in translating is ours, and says nothing of the target.
+            call.reply.update(outcome="crash" if call.target_failed else "undecided", message=describe(error))
         send(data, call.reply, payload)
 
 

@@ -34,12 +34,16 @@ class Call:
     request: dict[str, Any]
     payload: bytes
     reply: dict[str, Any] = field(default_factory=dict)
+    target_failed: bool = False
 
     def timed(self, function: Callable[..., T], *arguments: object) -> T:
         """Runs the target's own part of the work."""
         start = time.perf_counter()
         try:
             return function(*arguments)
+        except BaseException:
+            self.target_failed = True
+            raise
         finally:
             self.reply["seconds"] = self.reply.get("seconds", 0) + time.perf_counter() - start
 

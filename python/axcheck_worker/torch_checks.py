@@ -56,14 +56,17 @@ class Fakes:
             return torch.empty([self.size(extent) for extent in shape], dtype=dtype)
 
 
+class AnyDialect(torch._export.verifier.Verifier):
+    """Lets a program hold edge and backend ops, and constants as attributes."""
+
+    dialect = f"ANY_{id(Fakes)}"
+
+
+AnyDialect.check = lambda *_: None
+
+
 def program_of(module: torch.fx.GraphModule, constants: Mapping[str, torch.Tensor]) -> torch.export.ExportedProgram:
     """An exported program around the module, with a parameter for each lifted constant."""
-
-    class Trusting(torch._export.verifier.Verifier):
-        dialect = "AXCHECK_" + str(id(module))
-
-        def check(self, program: object) -> None:  # type: ignore[misc]
-            pass
 
     names = [node.name for node in module.graph.find_nodes(op="placeholder")]
     inputs = [
@@ -80,7 +83,7 @@ def program_of(module: torch.fx.GraphModule, constants: Mapping[str, torch.Tenso
     ]
     state = {name: torch.nn.Parameter(constants[name], requires_grad=False) for name in names if name in constants}
     return torch.export.ExportedProgram(
-        module, module.graph, ExportGraphSignature(inputs, outputs), state, {}, [], verifiers=[Trusting]
+        module, module.graph, ExportGraphSignature(inputs, outputs), state, {}, [], verifiers=[AnyDialect]
     )
 
 

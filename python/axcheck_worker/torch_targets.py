@@ -34,20 +34,30 @@ def arguments_from(words: list[str]) -> dict[str, Any]:
 
 def calls_of(listing: Listing) -> list[Any]:
     """What a graph does, whatever its nodes are called."""
-    places = {
-        node["name"]: node["name"] if node["op"] == "input" else node.get("data", -i)
-        for i, node in enumerate(listing["nodes"])
-    }
-    numbered = lambda value: fx_graphs.decoded(value, lambda reference: ("v", places.get(reference["v"])))  # noqa: E731
-    calls = [
-        (
-            node["op"],
-            {key: numbered(value) for key, value in node.get("args", {}).items()},
-            node["op"] == "input" and node["types"],
-        )
-        for node in listing["nodes"]
-    ]
+    places = {node["name"]: node["name"] if node["op"] == "input" else i for i, node in enumerate(listing["nodes"])}
+
+    def numbered(value: Any) -> Any:
+        if isinstance(value, dict):
+            return (
+                ("v", places.get(value["v"])) if "v" in value else {key: numbered(item) for key, item in value.items()}
+            )
+        return list(map(numbered, value)) if isinstance(value, list) else value
+
+    calls = [(node["op"], numbered(node["args"]) if "args" in node else node["types"]) for node in listing["nodes"]]
     return [*calls, numbered(listing["outputs"])]
+
+
+def require_fair(module: torch.fx.GraphModule) -> None:
+    """A declaration says too little to rule out every call that its op rejects, so the op is asked."""
+    for node in module.graph.nodes:
+        if getattr(fx_graphs.aten_op_of(node.target), "namespace", "aten") in ("aten", "quantized_decomposed"):
+            continue
+        args, kwargs = torch.fx.node.map_arg((node.args, node.kwargs), lambda operand: operand.meta["val"])
+        try:
+            with torch._guards.detect_fake_mode(args):
+                node.target(*args, **kwargs)
+        except Exception as error:
+            raise Outcome("declined", str(error)) from None
 
 
 def runs(listing: Listing, data: bytes, edge: bool) -> str:
@@ -88,11 +98,9 @@ class ModuleTarget:
 
     def rewrite(self, call: Call) -> bytes:
         constants = fx_graphs.constants_in(call.request["graph"], call.payload)
-        try:
-            module = fx_graphs.build(call.request["graph"], constants, self.edge)
-            before = fx_graphs.describe(module, constants)
-        except Exception as error:
-            raise Outcome("undecided", f"PyTorch cannot build the graph: {error}") from None
+        module = fx_graphs.build(call.request["graph"], constants, self.edge)
+        require_fair(module)
+        before = fx_graphs.describe(module, constants)
         names = [node.name for node in module.graph.find_nodes(op="placeholder")]
 
         modified = False
@@ -116,10 +124,7 @@ class ModuleTarget:
         if len(placeholders) == len(names) and not {node.name for node in placeholders} & set(names):
             for node, name in zip(placeholders, names, strict=True):
                 node.name = name
-        try:
-            listing, data = fx_graphs.describe(module, constants)
-        except Exception as error:
-            raise Outcome("undecided", f"the result cannot be read as ATen calls: {error}") from None
+        listing, data = fx_graphs.describe(module, constants)
         if data == before[1] and calls_of(listing) == calls_of(before[0]):
             return b""
         call.reply.update(graph=listing, modified=modified)

@@ -210,7 +210,9 @@ def note_on_export(listing: Listing, data: bytes, edge: bool) -> str:
             for node in inputs
         ]
         program: Any = torch.export.export(
-            module, tuple(ones_for(node, listing) for node in inputs), dynamic_shapes=dynamic
+            torch.fx.GraphModule(module, module.graph),
+            tuple(ones_for(node, listing) for node in inputs),
+            dynamic_shapes=tuple(dynamic),
         )
         if edge:
             from executorch.exir import EdgeCompileConfig, to_edge
@@ -219,7 +221,7 @@ def note_on_export(listing: Listing, data: bytes, edge: bool) -> str:
                 program, compile_config=EdgeCompileConfig(_check_ir_validity=False, _skip_dim_order=True)
             ).exported_program()
     except Exception as error:
-        return f"torch.export cannot produce this graph: it raises {type(error).__name__}"
+        return f"torch.export cannot produce this graph: {str(error).partition(chr(10))[0][:200]}"
     if calls_in(program.graph_module) == calls_in(fx_graphs.build(listing, constants, edge)):
         return "torch.export can produce this graph"
     return "torch.export does not produce this graph as it is spelled, though an earlier pass may"
