@@ -15,7 +15,10 @@ from axcheck_worker.target import Unusable, require
 OVERRIDE = "import typing\n\nimport typing_extensions\n\ntyping.override = typing_extensions.override\n"
 # Run before a pass of that backend, here and in its tests.
 SET_UP = {
-    "cadence": "import executorch.backends.cadence.aot.ops_registrations\nimport executorch.backends.cadence.aot.ref_implementations\n",
+    "cadence": (
+        "import executorch.backends.cadence.aot.ops_registrations\n"
+        "import executorch.backends.cadence.aot.ref_implementations\n"
+    ),
     "arm": (
         "import executorch.backends.arm.tosa.dialect\n"
         "from executorch.backends.arm.tosa.specification import TosaLoweringContext, TosaSpecification\n\n"
@@ -66,7 +69,8 @@ def find_passes(names: str) -> Found:
         require("tosa_serializer", "tosa-tools")
     source = OVERRIDE + "".join(SET_UP[backend] for backend in backends)
     source += "".join(f"from {module} import {name}\n" for module, name in places)
-    source += f"\npasses = [each for item in [{', '.join(name for _, name in places)}] for each in getattr(item, 'passes', [item])]\n"
+    listed = ", ".join(name for _, name in places)
+    source += f"\npasses = [each for item in [{listed}] for each in getattr(item, 'passes', [item])]\n"
     shipped = resources.files("axcheck_worker") / "declarations"
     return Found(
         source,

@@ -47,6 +47,16 @@ def calls_of(listing: Listing) -> list[Any]:
     return [*calls, numbered(listing["outputs"])]
 
 
+def snapshot(module: torch.fx.GraphModule, constants: dict[str, torch.Tensor]) -> list[Any]:
+    """Quicker than a description, and equal only if the pass has left these very nodes and constants alone."""
+    tensors = [*constants.values(), *module.buffers()]
+    nodes = [(node, node.target, node.args, node.kwargs, id(node.meta.get("val"))) for node in module.graph.nodes]
+    return [
+        *nodes,
+        *((tensor.shape, tensor.detach().flatten().view(torch.uint8).tolist()) for tensor in tensors if tensor.numel()),
+    ]
+
+
 def require_fair(module: torch.fx.GraphModule) -> None:
     """A declaration says too little to rule out every call that its op rejects, so the op is asked."""
     for node in module.graph.nodes:
@@ -100,7 +110,8 @@ class ModuleTarget:
         constants = fx_graphs.constants_in(call.request["graph"], call.payload)
         module = fx_graphs.build(call.request["graph"], constants, self.edge)
         require_fair(module)
-        before = fx_graphs.describe(module, constants)
+        untouched = snapshot(module, constants)
+
         names = [node.name for node in module.graph.find_nodes(op="placeholder")]
 
         modified = False
@@ -119,12 +130,16 @@ class ModuleTarget:
             if not isinstance(module, torch.fx.GraphModule):
                 raise Outcome("invalid-graph", f"it returns a {type(module).__name__}, not a graph module")
 
+        if snapshot(module, constants) == untouched:
+            return b""
         # A pass that traces the graph again may rename its placeholders.
         placeholders = module.graph.find_nodes(op="placeholder")
         if len(placeholders) == len(names) and not {node.name for node in placeholders} & set(names):
             for node, name in zip(placeholders, names, strict=True):
                 node.name = name
         listing, data = fx_graphs.describe(module, constants)
+        originals = fx_graphs.constants_in(call.request["graph"], call.payload)
+        before = fx_graphs.describe(fx_graphs.build(call.request["graph"], originals, self.edge), originals)
         if data == before[1] and calls_of(listing) == calls_of(before[0]):
             return b""
         call.reply.update(graph=listing, modified=modified)
@@ -166,9 +181,8 @@ def torch_target(settings: dict[str, Any], the_pass: Callable[..., Any] | None) 
         except TypeError as error:
             raise Unusable(f"{each.__name__}: {error}; give constructor arguments with --arg NAME=VALUE") from None
         steps.append((each, supplied | arguments))
-        spelled.append(
-            f"dict({', '.join([*(f'{name}={name}' for name in supplied), f'**{arguments!r}'] if arguments else [f'{name}={name}' for name in supplied])})"
-        )
+        words = [f"{name}={name}" for name in supplied] + [f"**{arguments!r}"] * bool(arguments)
+        spelled.append(f"dict({', '.join(words)})")
     source += f"arguments = [{', '.join(spelled)}]\n\n\n"
     source += resources.files("axcheck_worker").joinpath("torch_checks.py").read_text() + "\n\n"
     source += inspect.getsource(module_pass).replace("from axcheck_worker.torch_checks import program_of\n", "")

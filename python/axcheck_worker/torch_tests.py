@@ -28,7 +28,8 @@ class GraphBuilder:
         return node
 
     def placeholder(self, name, value):
-        return self.with_value(self.graph.placeholder(name), value if hasattr(value, "fake_mode") else self.mode.from_tensor(value))
+        fake = value if hasattr(value, "fake_mode") else self.mode.from_tensor(value)
+        return self.with_value(self.graph.placeholder(name), fake)
 
     def attribute(self, value):
         name = f"constant{len(self.graph.nodes)}"
@@ -138,7 +139,8 @@ def builder_lines(listing: Listing, edge: bool) -> list[str]:
         name, op = node["name"], node["op"]
         given = {key: fx_graphs.decoded(value, reference) for key, value in node.get("args", {}).items()}
         if op == "input":
-            code = f"builder.placeholder({name!r}, fakes.tensor({node['types'][0]['shape']}, {fx_graphs.DTYPES[node['types'][0]['dtype']]}))"
+            shape, dtype = node["types"][0]["shape"], fx_graphs.DTYPES[node["types"][0]["dtype"]]
+            code = f"builder.placeholder({name!r}, fakes.tensor({shape}, {dtype}))"
         elif op == "constant":
             code = (
                 f"constants[{name!r}]"
@@ -150,7 +152,8 @@ def builder_lines(listing: Listing, edge: bool) -> list[str]:
         else:
             args, kwargs = fx_graphs.spelled(fx_graphs.op_named(op, edge), given, listing["styles"])
             root = "torch.ops" if not edge else "exir_ops.backend" if op.startswith("tosa.") else "exir_ops.edge"
-            code = f"builder.call_operator({root}.{op}, {as_code(args)!r}{f', { {key: as_code(value) for key, value in kwargs.items()}!r}' if kwargs else ''})"
+            parts = [as_code(args), *[{key: as_code(value) for key, value in kwargs.items()}] * bool(kwargs)]
+            code = f"builder.call_operator({root}.{op}, {', '.join(map(repr, parts))})"
         lines.append(f"{names[name]} = {code}")
     return [*lines, f"builder.output({[reference(output) for output in listing['outputs']]})"]
 
@@ -158,12 +161,14 @@ def builder_lines(listing: Listing, edge: bool) -> list[str]:
 def source_of(call: Call, source: str, edge: bool, backend: str) -> str:
     listing, kind = call.request["test"], call.request["kind"]
     constants = [
-        f"{name!r}: torch.tensor({as_code(value.flatten().tolist())!r}, dtype={value.dtype}).reshape({list(value.shape)})"
+        f"{name!r}: torch.tensor({as_code(value.flatten().tolist())!r}, dtype={value.dtype})"
+        f".reshape({list(value.shape)})"
         for name, value in fx_graphs.constants_in(listing, call.payload).items()
     ]
     costs = f"FEEDS[0], set(FEEDS[0]), {backend == 'cadence'})"
     more = {
-        "more-movement": f"    assert bytes_moved(after, constants | {costs} <= bytes_moved(make_graph(), make_constants() | {costs}\n",
+        "more-movement": f"    allowed = bytes_moved(make_graph(), make_constants() | {costs}\n"
+        f"    assert bytes_moved(after, constants | {costs} <= allowed\n",
         "wrong-changed-flag": "    assert modified or str(after.graph) == str(make_graph().graph)\n",
     }
     return TEST.format(
@@ -184,12 +189,10 @@ def note_on_export(listing: Listing, data: bytes, edge: bool) -> str:
     """Exports a module that makes these calls, and sees whether the same calls come out."""
 
     def calls_in(module: torch.fx.GraphModule) -> list[Any]:
-        plain = lambda node: torch.fx.node.map_arg((node.args, node.kwargs), lambda _: "tensor")  # noqa: E731
-        return [
-            (str(node.target), str(plain(node)))
-            for node in module.graph.nodes
-            if node.op == "call_function" and "_assert" not in str(node.target)
+        calls = [
+            node for node in module.graph.nodes if node.op == "call_function" and "_assert" not in str(node.target)
         ]
+        return [(str(node.target), str(torch.fx.node.map_arg((node.args, node.kwargs), lambda _: 0))) for node in calls]
 
     constants = fx_graphs.constants_in(listing, data)
     inputs = [node for node in listing["nodes"] if node["op"] == "input"]

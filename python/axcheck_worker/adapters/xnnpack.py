@@ -56,7 +56,7 @@ def operator_for(name: str, args: dict[str, Any], rank: int) -> tuple[str, list[
         return "STRIDED_SLICE", bounds, "StridedSlice", {"beginMask": others, "endMask": others}
     if name == "constant_pad_nd" and args["value"] == 0 and min(args["pad"]) >= 0:
         return "PAD", [np.reshape(args["pad"] + [0] * (2 * rank - len(args["pad"])), (rank, 2))[::-1].tolist()], "", {}
-    if name in ("view", "reshape") and all(isinstance(size, int) for size in args.get("size", args.get("shape"))):
+    if name in ("view", "reshape") and all(isinstance(size, int) for size in args.get("size", args.get("shape", []))):
         return "RESHAPE", [args.get("size", args.get("shape"))], "", {}
     if name == "_softmax" and args["dim"] in (-1, rank - 1):
         return "SOFTMAX", [], "Softmax", {"beta": 1.0}
