@@ -47,7 +47,7 @@ include(cmake/Worker.cmake)
 axcheck_module(testing core/testing PUBLIC axcheck_campaign axcheck_shrink)
 axcheck_module(faults corpus/faults PUBLIC axcheck_campaign)
 
-axcheck_module(laws properties/laws PUBLIC axcheck_generate PRIVATE axcheck_kernels axcheck_onnx axcheck_verify)
+axcheck_module(laws properties/laws PUBLIC axcheck_generate PRIVATE axcheck_kernels axcheck_onnx axcheck_passes axcheck_verify)
 
 add_subdirectory(fuzz)
 if(NOT AXCHECK_FUZZ)

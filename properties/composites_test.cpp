@@ -20,6 +20,13 @@ RC_GTEST_PROP(BroadGraphs, HaveValidVariations, (uint64_t seed)) {
   must(validate(vary(choices, *graphs(kBroad), kBroad)));
 }
 
+TEST(Prover, AgreesWithEvaluation) {
+  for (uint64_t seed = 0; seed < 4'000; ++seed) {
+    Choices choices(seed);
+    must(laws::proofs_agree_with_evaluation(choices));
+  }
+}
+
 Verdict verdict_of(const std::string& after) {
   const std::string start =
       "x = input f32[N,2,3]; w = constant f32[2,2,1] {1, 2, 3, 4}; g = constant f32[2] {0.3, 3}; b = constant f32[2] "
@@ -44,6 +51,14 @@ TEST(Composites, GemmIsProvedAgainstItsParts) {
   const Verification wrong = verify(parts, graph_of(inputs + "y = gemm(a, b, c) transA=1; return y"));
   EXPECT_EQ(wrong.verdict, Verdict::different);
   EXPECT_EQ(wrong.node, 3);
+}
+
+TEST(Prover, AnIndexOutOfRangeCountsEvenIfNothingIsGathered) {
+  const auto gathering = [](int index) {
+    return graph_of(
+        fmt::format("x = input f32[0,1]; i = constant int64[] {{{}}}; y = gather(x, i) axis=1; return y", index));
+  };
+  EXPECT_EQ(verify(gathering(0), gathering(2)).verdict, Verdict::different);
 }
 
 TEST(Composites, BadOperandsAreNamed) {

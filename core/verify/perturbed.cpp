@@ -46,23 +46,32 @@ bool rounds(const Node& node) {
 /// Enough to know a value again, in the same order or in any.
 struct Fingerprint {
   Type type;
-  double sum = 0;
-  double squares = 0;
+  double norm = 0;
+  /// Sums of several functions of the elements, since a normalisation fixes the plainest ones whatever its input is.
+  std::array<double, 3> sums{};
   double weighted = 0;
 
   explicit Fingerprint(const Tensor& tensor) : type(tensor.type()) {
+    for_each_real(tensor, [&](double x) { norm += std::isfinite(x) ? x * x : 0; });
+    norm = std::sqrt(norm);
+    const double typical = norm / std::sqrt(std::max<int64_t>(tensor.size(), 1));
     Random weights(0);
     for_each_real(tensor, [&](double x) {
       const double weight = weights.uniform(-1, 1);
-      if (std::isfinite(x)) sum += x, squares += x * x, weighted += x * weight;
+      if (!std::isfinite(x)) return;
+      sums[0] += x, sums[1] += std::abs(x), sums[2] += std::abs(std::abs(x) - typical);
+      weighted += x * weight;
     });
   }
 
   bool matches(const Fingerprint& other, Match match, double noise) const {
-    const double room = noise * std::sqrt(squares);
-    return type.shape.elements() == other.type.shape.elements() && std::abs(sum - other.sum) <= room &&
-           std::abs(std::sqrt(squares) - std::sqrt(other.squares)) <= room &&
-           (match != Match::in_order || (type == other.type && std::abs(weighted - other.weighted) <= room));
+    // Rounding mostly averages out over the elements, but that of a shared factor does not.
+    const auto near = [&](double a, double b) {
+      return std::abs(a - b) <= noise * norm + 4 * unit_roundoff(type.dtype) * sums[1];
+    };
+    return type.shape.elements() == other.type.shape.elements() && near(norm, other.norm) &&
+           std::ranges::equal(sums, other.sums, near) &&
+           (match != Match::in_order || (type == other.type && near(weighted, other.weighted)));
   }
 };
 using Fingerprints = std::map<Value, Fingerprint>;
@@ -73,7 +82,11 @@ Result<std::vector<Tensor>> run(const Graph& graph, const Feeds& feeds, uint64_t
   return run_graph(graph, feeds, [&](NodeId id, const TensorOperands& operands) -> Result<Tensors> {
     Tensors results = AX_TRY(run_op(graph.nodes[id].op, operands, graph.dialect, kLargestOp));
     if (seed != 0 && rounds(graph.nodes[id])) results[0] = jittered(results[0], random);
-    for (uint32_t i = 0; prints != nullptr && i < results.size(); ++i) prints->emplace(Value{id, i}, results[i]);
+    for (uint32_t i = 0; prints != nullptr && i < results.size(); ++i) prints->try_emplace({id, i}, results[i]);
+    for (size_t i = 0; prints != nullptr && i < operands.size(); ++i) {
+      if (const Value input = graph.nodes[id].inputs[i]; is<Input>(graph.producer(input).op))
+        prints->try_emplace(input, *operands[i]);
+    }
     return results;
   });
 }

@@ -71,7 +71,8 @@ class Reading {
     OperandTypes types;
     for (const Value input : node.inputs) types.push_back(&(*this)[input].type);
     geometry_ = {};
-    if (!read_geometry(node.op, types, graph_.dialect, inner_symbols_, geometry_)) return false;
+    if (!read_geometry(node.op, types, graph_.dialect, inner_symbols_, geometry_) || may_fail_unseen(node))
+      return false;
     for (result_ = 0; result_ < geometry_.results.size(); ++result_) {
       Type& type = geometry_.results[result_];
       View view = type.shape.has_no_elements() ? View{Terms::kEmpty}
@@ -79,6 +80,19 @@ class Reading {
       known_.emplace_back(std::move(type), std::move(view));
     }
     return true;
+  }
+
+  /// A gather fails on an index that is out of range even if nothing of its result is used, which no term would show.
+  bool may_fail_unseen(const Node& node) const {
+    if (!is<Gather>(node.op)) return false;
+    const Extent& extent = shape()[geometry_.axis];
+    const Tensor* indices = graph_.constant(node.inputs[1]);
+    if (indices == nullptr || !extent.is_static())
+      return result_shape().has_no_elements() && !shape(1).has_no_elements();
+    const auto is_outside = [&](int64_t i) {
+      return indices->at(i).whole >= extent.value() || indices->at(i).whole < -extent.value();
+    };
+    return std::ranges::any_of(std::views::iota(int64_t{0}, indices->size()), is_outside);
   }
 
   /// The op and the types that it works on, followed by `attributes`.
@@ -367,7 +381,7 @@ Proof prove(const Pair& pair) {
   const std::optional<Graph> folded_after = fold_constants(pair.after);
   const Graph& before = folded_before ? *folded_before : pair.before;
   const Graph& after = folded_after ? *folded_after : pair.after;
-  const Proof exact = compare_terms({before, after, pair.claims}, false);
+  Proof exact = compare_terms({before, after, pair.claims}, false);
   if (exact.open.empty()) return exact;
 
   const Rounded first = with_scales_folded(before);

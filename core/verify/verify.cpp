@@ -21,9 +21,9 @@ Verification signatures_differ(const Error& error) {
 Verification compare_values(const Pair& pair, std::span<const Binding> samples, const VerifyOptions& options) {
   constexpr int64_t kMostBoundedWork = int64_t{1} << 19;
   if (work_of(pair.before, samples[0]) > kMostBoundedWork) return compare_perturbed(pair, samples, options);
-  const Verification bounded = compare_numerically(pair, samples, options);
+  Verification bounded = compare_numerically(pair, samples, options);
   if (bounded.verdict != Verdict::undecided || !bounded.blocker.empty()) return bounded;
-  const Verification perturbed = compare_perturbed(pair, samples, options);
+  Verification perturbed = compare_perturbed(pair, samples, options);
   // Where bounds cannot settle a shallow graph, it sits on some boundary, and a gap between runs is no witness.
   constexpr size_t kDeep = 32;
   return perturbed.holds() || (perturbed.verdict == Verdict::different && pair.before.op_count() >= kDeep) ? perturbed

@@ -20,4 +20,7 @@ Status text_round_trips(const Graph& graph);
 /// A valid graph, if ONNX can express it, reads back from its model as one that does not differ.
 Status onnx_round_trips(const Graph& graph);
 
+/// Breaks a rewritten graph in several small ways. Whatever the prover still takes for equal must evaluate alike.
+Status proofs_agree_with_evaluation(Choices& choices);
+
 }  // namespace axcheck::laws

@@ -48,13 +48,11 @@ def module_defining(name: str) -> str:
             if "test" not in parts and set(hints) <= set(parts) and definition.search(file.read_bytes()):
                 modules.append(".".join(parts).removesuffix(".__init__"))
     # Backends subclass the shared passes under the same names.
-    modules = [module for module in modules if ".transforms." in module] or modules
+    modules = sorted({module for module in modules if ".transforms." in module} or set(modules))
     if not modules:
         raise Unusable(f"ExecuTorch {metadata.version('executorch')} has no pass {name!r}")
     if len(modules) > 1:
-        raise Unusable(
-            f"there are several; choose from {', '.join(f'{module}.{class_name}' for module in sorted(modules))}"
-        )
+        raise Unusable(f"there are several; choose from {', '.join(f'{module}.{class_name}' for module in modules)}")
     return modules[0]
 
 
