@@ -1,4 +1,4 @@
-"""Breaks correct rewrites of real models, one edit at a time, and compares axcheck's verdicts with ONNX Runtime's numbers.
+"""Breaks correct rewrites of real models, one edit at a time, and compares our verdicts with ONNX Runtime's numbers.
 
 Usage: mutants.py AXCHECK FOLDER COUNT, where FOLDER has before/NAME.onnx and after/NAME.ANYTHING.onnx.
 """
