@@ -26,7 +26,6 @@ dependencies:
   - nlohmann_json
   - indicators
   - mimalloc
-  - libhwy
   # Tests, benchmarks and lint
   - python=3.11
   - numpy
