@@ -363,4 +363,13 @@ Result<Shape> broadcast(const Shape& a, const Shape& b) {
   return result;
 }
 
+Status check_preset(const Type& input, const Type& preset) {
+  const auto admits = [](const Extent& declared, const Extent& given) {
+    return !declared.is_static() || declared == given;
+  };
+  if (input.dtype == preset.dtype && (!input.ranked || std::ranges::equal(input.shape, preset.shape, admits)))
+    return {};
+  return invalid("it is {}, but its default value is {}", input, preset);
+}
+
 }  // namespace axcheck

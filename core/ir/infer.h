@@ -13,4 +13,7 @@ Status check_size(const Shape& shape);
 /// NumPy's broadcasting. Symbolic extents broadcast only against themselves and 1.
 Result<Shape> broadcast(const Shape& a, const Shape& b);
 
+/// Whether data of type `preset` can be the default of an input of type `input`.
+Status check_preset(const Type& input, const Type& preset);
+
 }  // namespace axcheck

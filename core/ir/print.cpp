@@ -77,7 +77,10 @@ std::string node_text(const Graph& graph, NodeId id, const Names& names, TextSty
   std::string text =
       fmt::format("{} = {}", fmt::join(names[id] | std::views::transform(spell_name), ", "), name_of(node.op));
   if (const auto* input = node.as<Input>()) {
-    return fmt::format("{} {}{}", text, node.type(), input->preset ? " " + data_text(*input->preset, style) : "");
+    text += fmt::format(" {}", node.type());
+    if (!input->preset) return text;
+    if (input->preset->type() != node.type()) text += fmt::format(" {}", input->preset->type());
+    return text + " " + data_text(*input->preset, style);
   }
   if (const auto* constant = node.as<Constant>()) {
     return fmt::format("{} {} {}", text, node.type(), data_text(*constant->tensor, style));

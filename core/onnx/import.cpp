@@ -159,6 +159,7 @@ class Importer {
     AX_TRY(check_size(type.shape));
     const auto preset = source_->initializers.find(input.name());
     const Input op{input.name(), preset != source_->initializers.end() ? preset->second.data : Shared<Tensor>()};
+    if (op.preset) AX_TRY(check_preset(type, op.preset->type()));
     return define(input.name(), graph_.append({op, {}, {std::move(type)}}));
   }
 

@@ -51,6 +51,24 @@ def test_opaque_ops_survive_the_text_format():
     assert_same_in_onnxruntime("in.onnx", "out.onnx")
 
 
+def with_default(declared):
+    return model_file("in.onnx", f"g ({declared} x) => ({declared} y) <float[2] x = {{1, 2}}> {{ y = Identity(x) }}")
+
+
+def test_the_default_of_a_symbolic_input_survives_the_text_format():
+    axcheck("show", with_default("float[N]"), "-o", "text.axg")
+    axcheck("show", "text.axg", "-o", "out.onnx")
+    graph = onnx.load("out.onnx").graph
+    assert graph.input[0].type.tensor_type.shape.dim[0].dim_param == "N"
+    assert onnx.numpy_helper.to_array(graph.initializer[0]).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("declared", ["int32[2]", "float[3]", "float[1,2]"])
+def test_a_default_must_fit_its_input(declared):
+    message = axcheck("show", with_default(declared), status=2).stderr
+    assert "input 'x'" in message and "its default value is f32[2]" in message
+
+
 def test_a_captured_value_keeps_its_layout():
     model = model_file(
         "in.onnx",
