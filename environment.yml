@@ -15,6 +15,8 @@ dependencies:
   - onednn=3.13
   - llvm-openmp
   - _openmp_mutex=*=*_llvm  # so that oneDNN and our code share one thread pool
+  - libhwy
+  - highs
   - libonnx=1.22
   - libprotobuf
   - libboost-devel>=1.86
