@@ -1,41 +1,21 @@
-// The commands that work on given graphs: verify, optimize, cost and show.
+// The commands that work on given graphs: optimize, cost and show.
 
 #include <fmt/ranges.h>
 
 #include "axcheck/campaign/compare.h"
-#include "axcheck/campaign/finding.h"
 #include "axcheck/cost/cost.h"
 #include "axcheck/io/files.h"
 #include "axcheck/io/picture.h"
-#include "axcheck/ir/scanner.h"
 #include "axcheck/ir/text.h"
 #include "commands.h"
 #include "table.h"
 #include "targets.h"
+#include "verify_command.h"
 
 namespace axcheck::cli {
 namespace {
 
 using nlohmann::json;
-
-Result<Binding> read_dims(const Arguments& arguments, const Graph& graph) {
-  const std::vector<std::string> symbols = input_symbols(graph);
-  Binding sizes;
-  for (const std::string& word : arguments.dims) {
-    const std::string name = word.substr(0, word.rfind('='));
-    Scanner in(std::string_view(word).substr(std::min(name.size() + 1, word.size())));
-    const int64_t size = in.integer().value_or(-1);
-    if (size < 0 || size > kMaxElements || !in.at_end())
-      return invalid("--dim takes NAME=N with a size for N, not '{}'", word);
-    // One command line may serve a mix of models, of which some are static.
-    if (!symbols.empty() && !std::ranges::contains(symbols, name)) {
-      return invalid("{}: there is no symbolic extent '{}'; it has {}", arguments.graph, name,
-                     fmt::join(symbols, ", "));
-    }
-    if (!symbols.empty()) sizes.set(name, size);
-  }
-  return sizes;
-}
 
 /// The sizes at which bytes are counted: those on the command line, then the graph's hints.
 Result<Binding> costed_sizes(const Arguments& arguments, const Graph& graph) {
@@ -51,21 +31,6 @@ std::string sizes_note(const Graph& graph) {
   return sizes.empty() ? "" : fmt::format(", with {}", fmt::join(sizes, ", "));
 }
 
-Printed verdict_of(const Verification& verification, const Graph& after) {
-  const Exit exit = verification.holds()                         ? Exit::holds
-                    : verification.verdict == Verdict::different ? Exit::found
-                                                                 : Exit::undecided;
-  Printed printed{exit,
-                  fmt::format("{}{}{}", verification.verdict, verification.reason.empty() ? "" : ": ",
-                              describe(verification, after)),
-                  {{"verdict", format_as(verification.verdict)},
-                   {"method", format_as(verification.method)},
-                   {"reason", verification.reason}}};
-  printed.json["description"] = printed.text;
-  if (exit == Exit::found) printed.json["node"] = verification.node ? json(name_of(after, *verification.node)) : json();
-  return printed;
-}
-
 /// Runs the passes that the arguments name, or else the pipeline.
 Result<Graph> rewritten(Graph graph, const Arguments& arguments) {
   TargetArguments named = arguments.target;
@@ -79,14 +44,6 @@ Result<Graph> rewritten(Graph graph, const Arguments& arguments) {
 }
 
 }  // namespace
-
-Result<Printed> verify_command(const Arguments& arguments) {
-  const Graph before = AX_TRY(graph_in(arguments.graph, arguments.target));
-  const Graph after = AX_TRY(graph_in(arguments.after, arguments.target));
-  return verdict_of(
-      compare(before, after, {AX_TRY(read_dims(arguments, before)), {arguments.target.rtol, arguments.target.atol}}),
-      after);
-}
 
 Result<Printed> optimize_command(const Arguments& arguments) {
   const Backend& backend = *AX_TRY(backend_for(arguments.target));

@@ -142,6 +142,9 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   verify.add_option("AFTER", arguments.after, "A .onnx, .axg or .pt2 file")->required()->type_name("");
   add_dims(verify, arguments, "Hold a symbolic extent at one size, if there is no proof for all");
   add_tolerances(verify, arguments.target);
+  verify
+      .add_option("-o,--out", arguments.out, "Where a difference goes: its inputs, and the smallest pair that shows it")
+      ->type_name("DIR");
 
   CLI::App& optimize = command("optimize", "Run the pass library, verify the result, then write it");
   add_graph(optimize, "IN");

@@ -38,13 +38,14 @@ Graph part_of(const Graph& graph, const std::set<NodeId>& members) {
   return part;
 }
 
+bool is_modelled_op(const Node& node) { return !is_source(node.op) && !is<Opaque>(node.op); }
+
 /// For each node, the modelled ops that it reads or that read it.
 std::vector<std::vector<NodeId>> neighbours_in(const Graph& graph) {
-  const auto counts = [&](NodeId id) { return !is_source(graph.nodes[id].op) && !is<Opaque>(graph.nodes[id].op); };
   std::vector<std::vector<NodeId>> neighbours(graph.nodes.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     for (const Value input : graph.nodes[id].inputs) {
-      if (!counts(id) || !counts(input.node)) continue;
+      if (!is_modelled_op(graph.nodes[id]) || !is_modelled_op(graph.producer(input))) continue;
       neighbours[id].push_back(input.node);
       neighbours[input.node].push_back(id);
     }
@@ -60,7 +61,7 @@ std::vector<Graph> neighbourhoods(const Graph& model, uint64_t seed) {
   const std::vector<std::vector<NodeId>> neighbours = neighbours_in(model);
   std::vector<NodeId> centres;
   for (NodeId id = 0; id < model.nodes.size(); ++id) {
-    if (!is_source(model.nodes[id].op) && !is<Opaque>(model.nodes[id].op)) centres.push_back(id);
+    if (is_modelled_op(model.nodes[id])) centres.push_back(id);
   }
   Random random(seed);
   std::vector<Graph> parts;

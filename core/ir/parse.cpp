@@ -268,7 +268,7 @@ class Parser {
       if (is<Constant>(*op) || !in.at_end()) {
         const bool has_own_type = is<Input>(*op) && starts_word(in.peek());
         const Type data_type = has_own_type ? AX_TRY(read_type(in)) : type;
-        AX_TRY(check_preset(type, data_type));
+        if (has_own_type) AX_TRY(check_preset(type, data_type));
         data = AX_TRY(read_data(in, data_type));
       }
       return graph_.append({is<Input>(*op) ? Op(Input{label->results[0], data}) : Constant{data}, {}, {type}, label});

@@ -45,13 +45,11 @@ class CheckFailed(AssertionError):
 
 
 def run_against(
-    the_pass: Callable[..., Any], ir: str, own_arguments: Mapping[str, object], arguments: list[str]
+    the_pass: Callable[..., Any], ir: str, own_arguments: list[str], arguments: list[str]
 ) -> dict[str, Any]:
     """Serves the pass from forked copies of this process, so that it may be any closure."""
     try:
-        target = load_target(
-            {"ir": ir, "arguments": [f"{name}={value!r}" for name, value in own_arguments.items()]}, the_pass
-        )
+        target = load_target({"ir": ir, "arguments": own_arguments}, the_pass)
     except Unusable as error:
         raise BadInput(str(error)) from None
     name = getattr(the_pass, "__name__", type(the_pass).__name__)
@@ -94,6 +92,7 @@ def check(
     options of `axcheck check`.
     """
     __tracebackhide__ = True
+    own_arguments = [f"{name}={value!r}" for name, value in (args or {}).items()]
     with tempfile.TemporaryDirectory() as folder:
         arguments = [
             "check",
@@ -103,9 +102,9 @@ def check(
             *flags(like=None if like is None else file_of(like, Path(folder, "like"))),
         ]
         result = (
-            run([*arguments, *flags(target=target, arg={name: repr(value) for name, value in (args or {}).items()})])
+            run([*arguments, *flags(target=target, arg=own_arguments)])
             if isinstance(target, str)
-            else run_against(target, ir, args or {}, [*arguments, *flags(ir=ir)])
+            else run_against(target, ir, own_arguments, [*arguments, *flags(ir=ir)])
         )
 
     findings = [

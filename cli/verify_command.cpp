@@ -1,0 +1,56 @@
+#include "verify_command.h"
+
+#include <fmt/ranges.h>
+
+#include "axcheck/campaign/compare.h"
+#include "axcheck/campaign/finding.h"
+#include "axcheck/ir/scanner.h"
+#include "targets.h"
+
+namespace axcheck::cli {
+
+using nlohmann::json;
+
+Result<Binding> read_dims(const Arguments& arguments, const Graph& graph) {
+  const std::vector<std::string> symbols = input_symbols(graph);
+  Binding sizes;
+  for (const std::string& word : arguments.dims) {
+    const std::string name = word.substr(0, word.rfind('='));
+    Scanner in(std::string_view(word).substr(std::min(name.size() + 1, word.size())));
+    const int64_t size = in.integer().value_or(-1);
+    if (size < 0 || size > kMaxElements || !in.at_end())
+      return invalid("--dim takes NAME=N with a size for N, not '{}'", word);
+    // One command line may serve a mix of models, of which some are static.
+    if (!symbols.empty() && !std::ranges::contains(symbols, name)) {
+      return invalid("{}: there is no symbolic extent '{}'; it has {}", arguments.graph, name,
+                     fmt::join(symbols, ", "));
+    }
+    if (!symbols.empty()) sizes.set(name, size);
+  }
+  return sizes;
+}
+
+Printed verdict_of(const Verification& verification, const Graph& after) {
+  const Exit exit = verification.holds()                         ? Exit::holds
+                    : verification.verdict == Verdict::different ? Exit::found
+                                                                 : Exit::undecided;
+  Printed printed{exit,
+                  fmt::format("{}{}{}", verification.verdict, verification.reason.empty() ? "" : ": ",
+                              describe(verification, after)),
+                  {{"verdict", format_as(verification.verdict)},
+                   {"method", format_as(verification.method)},
+                   {"reason", verification.reason}}};
+  printed.json["description"] = printed.text;
+  if (exit == Exit::found) printed.json["node"] = verification.node ? json(name_of(after, *verification.node)) : json();
+  return printed;
+}
+
+Result<Printed> verify_command(const Arguments& arguments) {
+  const Graph before = AX_TRY(graph_in(arguments.graph, arguments.target));
+  const Graph after = AX_TRY(graph_in(arguments.after, arguments.target));
+  return verdict_of(
+      compare(before, after, {AX_TRY(read_dims(arguments, before)), {arguments.target.rtol, arguments.target.atol}}),
+      after);
+}
+
+}  // namespace axcheck::cli
