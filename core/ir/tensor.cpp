@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "axcheck/ir/mapping.h"
 #include "axcheck/ir/storage.h"
 
 namespace axcheck {
@@ -56,8 +57,18 @@ void Tensor::set(int64_t index, Number value) {
 
 bool Tensor::operator==(const Tensor& other) const {
   if (type_ != other.type_ || byte_count_ != other.byte_count_) return false;
-  return data_ == other.data_ || byte_count_ == 0 || std::memcmp(data_.get(), other.data_.get(), byte_count_) == 0;
+  if (data_ == other.data_) return true;
+  constexpr size_t kAtOnce = size_t{1} << 22;
+  for (size_t first = 0; first < byte_count_; first += kAtOnce) {
+    const size_t count = std::min(kAtOnce, byte_count_ - first);
+    if (std::memcmp(data_.get() + first, other.data_.get() + first, count) != 0) return false;
+    for (const Tensor* tensor : {this, &other})
+      axcheck::release_pages(tensor->data_, tensor->bytes().subspan(first, count));
+  }
+  return true;
 }
+
+void Tensor::release_pages() const { axcheck::release_pages(data_, bytes()); }
 
 std::string format_element(DType dtype, Number value) {
   if (!is_float(dtype)) return std::to_string(value.whole);

@@ -17,7 +17,7 @@ struct Number {
   static Number of_whole(int64_t value) { return {static_cast<double>(value), value}; }
 };
 
-/// Dense row-major data of a static shape. Copies share the bytes.
+/// Dense row-major data of a static shape. Copies share the bytes, which need not be aligned.
 /// For a type that is not modelled, the bytes are an encoding that only their importer understands.
 class Tensor {
  public:
@@ -39,6 +39,9 @@ class Tensor {
   void set(int64_t index, Number value);
   /// The same bytes under another shape with as many elements.
   Tensor reshaped(Shape shape) const { return {{dtype(), std::move(shape)}, data_, byte_count_}; }
+
+  /// If the bytes are mapped from a file, gives up the memory that reading them took.
+  void release_pages() const;
 
   /// Same type and same bits.
   bool operator==(const Tensor& other) const;
