@@ -63,12 +63,12 @@ bool Tensor::operator==(const Tensor& other) const {
     const size_t count = std::min(kAtOnce, byte_count_ - first);
     if (std::memcmp(data_.get() + first, other.data_.get() + first, count) != 0) return false;
     for (const Tensor* tensor : {this, &other})
-      axcheck::release_pages(tensor->data_, tensor->bytes().subspan(first, count));
+      release_pages(tensor->data_, tensor->bytes().subspan(first, count));
   }
   return true;
 }
 
-void Tensor::release_pages() const { axcheck::release_pages(data_, bytes()); }
+
 
 std::string format_element(DType dtype, Number value) {
   if (!is_float(dtype)) return std::to_string(value.whole);

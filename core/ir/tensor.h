@@ -33,6 +33,7 @@ class Tensor {
   const Shape& shape() const { return type_.shape; }
   int64_t size() const { return type_.shape.elements().value(); }
   std::span<const std::byte> bytes() const { return {data_.get(), byte_count_}; }
+  const std::shared_ptr<std::byte[]>& shared_bytes() const { return data_; }
   std::byte* mutable_data() { return data_.get(); }
 
   Number at(int64_t index) const;
@@ -40,8 +41,7 @@ class Tensor {
   /// The same bytes under another shape with as many elements.
   Tensor reshaped(Shape shape) const { return {{dtype(), std::move(shape)}, data_, byte_count_}; }
 
-  /// If the bytes are mapped from a file, gives up the memory that reading them took.
-  void release_pages() const;
+  
 
   /// Same type and same bits.
   bool operator==(const Tensor& other) const;
