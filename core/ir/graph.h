@@ -68,7 +68,7 @@ enum class Style : uint8_t {
   terse,           ///< the shortest form of each op, such as Flatten for a reshape
   constant_nodes,  ///< Constant nodes in place of initializers; attributes in place of placeholders
   shared_lists,    ///< ONNX: equal lists of axes or extents are one constant
-  keywords,        ///< PyTorch: arguments after the first go by name
+  keywords,        ///< PyTorch: optional arguments go by name
   copies,          ///< PyTorch: permute_copy and the like in place of views
 };
 inline constexpr std::array<std::string_view, 6> kStyles{"defaults",     "terse",    "constant_nodes",

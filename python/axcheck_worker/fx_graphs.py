@@ -54,15 +54,14 @@ def parameters_of(op: Any) -> list[tuple[str, bool, Any]]:
 
 
 def spelled(op: Any, given: Mapping[str, Any], styles: list[str]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Arguments by name, as a call in these styles would pass them."""
+    """Arguments by name, as a call in these styles would pass them. No tracer names a required one, so nor do we."""
     args: list[Any] = []
     kwargs = {}
     parameters = parameters_of(op)
     needed = [name for name, _, default in parameters if name in given and given[name] != default]
-    last_unnamed = next((position for position, (name, _, _) in enumerate(parameters) if name == "self"), 0)
     for position, (name, keyword_only, default) in enumerate(parameters):
         value = given.get(name, default)
-        if keyword_only or ("keywords" in styles and position > last_unnamed):
+        if keyword_only or ("keywords" in styles and default is not ...):
             if name in needed or ("defaults" in styles and name in given):
                 kwargs[name] = value
         elif "defaults" in styles or any(later in needed for later, only, _ in parameters[position:] if not only):
