@@ -28,7 +28,7 @@ include(cmake/Modules.cmake)
 
 axcheck_module(ir core/ir)
 axcheck_module(eval core/eval PUBLIC axcheck_ir)
-axcheck_module(verify core/verify PUBLIC axcheck_eval)
+axcheck_module(verify core/verify PUBLIC axcheck_eval PRIVATE axcheck_kernels)
 axcheck_module(layout core/layout PUBLIC axcheck_ir)
 axcheck_module(cost core/cost PUBLIC axcheck_ir)
 axcheck_module(passes core/passes PUBLIC axcheck_cost axcheck_layout PRIVATE axcheck_eval)

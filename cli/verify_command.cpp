@@ -4,7 +4,9 @@
 
 #include "axcheck/campaign/compare.h"
 #include "axcheck/campaign/finding.h"
+#include "axcheck/campaign/folders.h"
 #include "axcheck/ir/scanner.h"
+#include "progress.h"
 #include "targets.h"
 
 namespace axcheck::cli {
@@ -42,15 +44,33 @@ Printed verdict_of(const Verification& verification, const Graph& after) {
                    {"reason", verification.reason}}};
   printed.json["description"] = printed.text;
   if (exit == Exit::found) printed.json["node"] = verification.node ? json(name_of(after, *verification.node)) : json();
+  if (const std::optional<Excerpt>& excerpt = verification.excerpt)
+    printed.json["counterpart"] = name_of(excerpt->before, excerpt->counterpart);
+  if (const std::optional<Witness>& witness = verification.witness)
+    printed.json["element"] = {{"output", witness->output}, {"offset", witness->element}};
+  for (const TestedRegion& region : verification.tested_regions)
+    printed.json["tested_regions"].push_back({{"before", region.before}, {"after", region.after}});
   return printed;
 }
 
 Result<Printed> verify_command(const Arguments& arguments) {
   const Graph before = AX_TRY(graph_in(arguments.graph, arguments.target));
   const Graph after = AX_TRY(graph_in(arguments.after, arguments.target));
-  return verdict_of(
-      compare(before, after, {AX_TRY(read_dims(arguments, before)), {arguments.target.rtol, arguments.target.atol}}),
-      after);
+  const Verification verification = compare(before, after,
+                                            {AX_TRY(read_dims(arguments, before)),
+                                             {arguments.target.rtol, arguments.target.atol},
+                                             Detail::regions,
+                                             stage_bar()});
+  Printed printed = verdict_of(verification, after);
+  if (printed.exit != Exit::found) return printed;
+  if (arguments.out.empty()) {
+    if (verification.witness) printed.text += "-o DIR saves the inputs that show it, and those parts with a picture\n";
+    return printed;
+  }
+  const std::string folder = AX_TRY(save_difference(before, after, verification, arguments.out)).string();
+  printed.json["path"] = folder;
+  printed.text += fmt::format("wrote {}\n", folder);
+  return printed;
 }
 
 }  // namespace axcheck::cli

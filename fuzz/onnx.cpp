@@ -8,7 +8,7 @@
 using namespace axcheck;
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  const Result<Graph> graph = import_onnx({reinterpret_cast<const char*>(data), size});
+  const Result<Graph> graph = import_onnx(std::string_view(reinterpret_cast<const char*>(data), size));
   if (!graph) return 0;
   require(validate(*graph));
   require(laws::text_round_trips(*graph));

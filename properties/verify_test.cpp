@@ -138,7 +138,7 @@ RC_GTEST_PROP(Verify, NeverProvesAMutantThatRunsDifferently, ()) {
   const std::vector<Tensor> outputs = must(execute(graph, feeds));
   RC_ASSERT(verify(graph, graph).verdict == proved);
   offer_simpler(graph, [&](const Graph& mutant) {
-    if (verify(graph, mutant, {.locate = false}).verdict != proved) return false;
+    if (verify(graph, mutant, {.detail = Detail::verdict}).verdict != proved) return false;
     for (const auto& [wanted, got] : std::views::zip(outputs, must(execute(mutant, feeds)))) {
       for (const auto& [a, b] : std::views::zip(values_of(wanted), values_of(got))) {
         RC_ASSERT(a == b || std::isnan(a) || std::abs(a - b) <= 1e-2 * (1 + std::abs(a)));

@@ -19,6 +19,22 @@ std::string indented(std::string_view text) {
   return result;
 }
 
+std::string names_text(std::span<const std::string> names) {
+  if (names.empty()) return "no op";
+  if (names.size() == 1) return spell_name(names[0]);
+  return fmt::format("{} ops up to {}", names.size(), spell_name(names.back()));
+}
+
+std::string regions_text(std::span<const TestedRegion> regions) {
+  constexpr size_t kMostShown = 5;
+  if (regions.empty()) return {};
+  std::string text = fmt::format("all is proved but {}:\n",
+                                 regions.size() == 1 ? "this region" : fmt::format("these {} regions", regions.size()));
+  for (const TestedRegion& region : regions | std::views::take(kMostShown))
+    text += fmt::format("  before: {}; after: {}\n", names_text(region.before), names_text(region.after));
+  return regions.size() > kMostShown ? text + fmt::format("  and {} more\n", regions.size() - kMostShown) : text;
+}
+
 }  // namespace
 
 Finding finding_of(const Target& target, Graph before, Judgement judgement) {
@@ -92,7 +108,18 @@ std::string describe(const Verification& verification, const Graph& after) {
     text += fmt::format("the first wrong node is {} ({})\n", spell_name(name_of(after, *verification.node)),
                         name_of(after.nodes[*verification.node].op));
   }
-  return text;
+  if (const std::optional<Excerpt>& excerpt = verification.excerpt) {
+    text +=
+        fmt::format("its counterpart before is {} ({})\n", spell_name(name_of(excerpt->before, excerpt->counterpart)),
+                    name_of(excerpt->before.nodes[excerpt->counterpart].op));
+    if (constexpr size_t kMostShown = 12;
+        std::max(excerpt->before.op_count(), excerpt->after.op_count()) <= kMostShown) {
+      text += fmt::format("these parts show it:\n  before:\n{}  after:\n{}",
+                          indented(to_text(excerpt->before, TextStyle::brief)),
+                          indented(to_text(excerpt->after, TextStyle::brief)));
+    }
+  }
+  return text + regions_text(verification.tested_regions);
 }
 
 std::string describe(const Finding& finding) {

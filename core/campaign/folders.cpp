@@ -17,10 +17,24 @@ using Files = std::map<std::string, std::string>;
 
 constexpr const char* kRecord = "finding.json";
 
-void add_graph(Files& files, const std::string& stem, const Graph& graph) {
-  files[stem + ".axg"] = to_text(graph);
-  if (Result<std::string> model = export_onnx(graph); model && check_onnx(*model))
-    files[stem + ".onnx"] = std::move(*model);
+std::string id_of(std::string_view text) {
+  return fmt::format("{:08x}", static_cast<uint32_t>(std::ranges::fold_left(text, uint64_t{0}, mix)));
+}
+
+/// Text is left out where large weights would make it unreadable, if ONNX can stand in for it.
+void add_graph(Files& files, const std::string& stem, const Graph& graph, size_t most_bytes_as_text = SIZE_MAX) {
+  Result<std::string> model = export_onnx(graph);
+  const bool fits = model && check_onnx(*model);
+  if (!fits || model->size() <= most_bytes_as_text) files[stem + ".axg"] = to_text(graph);
+  if (fits) files[stem + ".onnx"] = std::move(*model);
+}
+
+/// One file for each input, numbered in the graph's order.
+void add_inputs(Files& files, const std::string& stem, const Graph& graph, const std::map<std::string, Tensor>& feeds) {
+  for (const auto [i, input] : std::views::enumerate(graph.inputs())) {
+    if (const auto feed = feeds.find(name_of(graph, input)); feed != feeds.end())
+      files[fmt::format("{}_{}.npy", stem, i)] = encode_npy(feed->second);
+  }
 }
 
 std::string cpp_test(const Finding& finding, const std::string& id) {
@@ -41,8 +55,7 @@ std::string cpp_test(const Finding& finding, const std::string& id) {
 Status save_finding(Finding& finding, const Target& target, const fs::path& directory) {
   Files files;
   add_graph(files, "before", finding.before);
-  const std::string id =
-      fmt::format("{:08x}", static_cast<uint32_t>(std::ranges::fold_left(files["before.axg"], uint64_t{0}, mix)));
+  const std::string id = id_of(files["before.axg"]);
   finding.path =
       directory / fmt::format("{}-{}-{}", file_name_for(finding.target).substr(0, 60), finding.failure.kind, id);
 
@@ -51,11 +64,7 @@ Status save_finding(Finding& finding, const Target& target, const fs::path& dire
     add_graph(files, "after", *finding.after);
     const Verification verification = compare(finding.before, *finding.after);
     panels.push_back({"after", &*finding.after, verification.node});
-    for (size_t i = 0; const NodeId input : verification.witness ? finding.before.inputs() : std::vector<NodeId>()) {
-      const auto feed = verification.witness->inputs.find(finding.before.nodes[input].as<Input>()->name);
-      if (feed != verification.witness->inputs.end()) files[fmt::format("input_{}.npy", i)] = encode_npy(feed->second);
-      ++i;
-    }
+    if (verification.witness) add_inputs(files, "input", finding.before, verification.witness->inputs);
   }
   files["picture.svg"] = draw_svg(panels);
 
@@ -67,6 +76,22 @@ Status save_finding(Finding& finding, const Target& target, const fs::path& dire
   files["report.txt"] = describe(finding);
   files[kRecord] = finding_record(finding);
   return write_folder(finding.path, files);
+}
+
+Result<fs::path> save_difference(const Graph& before, const Graph& after, const Verification& verification,
+                                 const fs::path& directory) {
+  constexpr size_t kMostBytesAsText = size_t{1} << 20;
+  Files files{{"report.txt", describe(verification, after)}};
+  if (verification.witness) add_inputs(files, "input", before, verification.witness->inputs);
+  if (const std::optional<Excerpt>& excerpt = verification.excerpt) {
+    add_graph(files, "before", excerpt->before, kMostBytesAsText);
+    add_graph(files, "after", excerpt->after, kMostBytesAsText);
+    add_inputs(files, "excerpt_input", excerpt->before, excerpt->inputs);
+    files["picture.svg"] = draw_svg(std::array{Panel{"before", &excerpt->before, excerpt->counterpart},
+                                               Panel{"after", &excerpt->after, excerpt->node}});
+  }
+  const fs::path folder = directory / ("different-" + id_of(files["report.txt"]));
+  return write_folder(folder, files).transform([&] { return folder; });
 }
 
 bool is_finding_folder(const fs::path& path) { return fs::exists(path / kRecord); }

@@ -70,7 +70,8 @@ Judgement judge(const Target& target, const Graph& graph, Seconds limit) {
     judgement.after.reset();
   }
   if (judgement.after) {
-    Verification verification = compare(graph, *judgement.after, {.tolerance = target.tolerance, .locate = false});
+    Verification verification =
+        compare(graph, *judgement.after, {.tolerance = target.tolerance, .detail = Detail::verdict});
     judgement.verdict = verification.verdict;
     if (verification.verdict == Verdict::undecided) judgement.doubt = verification.reason;
     judgement.blocker = verification.blocker;

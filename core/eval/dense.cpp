@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include "axcheck/eval/native.h"
+#include "axcheck/ir/mapping.h"
 
 #ifdef __x86_64__
 #define FOR_EACH_ISA __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
@@ -66,6 +67,12 @@ void join(const TensorOperands& operands, int axis, Tensor& result) {
   }
 }
 
+bool is_aligned(const Tensor& tensor) {
+  return reinterpret_cast<uintptr_t>(tensor.bytes().data()) % alignof(float) == 0;
+}
+
+const float* data_of(const Tensor& tensor) { return reinterpret_cast<const float*>(tensor.bytes().data()); }
+
 /// One axis of a broadcast, and how far it moves each operand.
 struct Loop {
   int64_t extent;
@@ -112,7 +119,7 @@ float* for_each_row(std::span<const Loop> loops, Pointers from, float* to, const
 void map(const Pointwise& op, const TensorOperands& operands, const Shape& result, float* out) {
   const PerAxis<Loop> loops = loops_of(operands, result);
   Pointers from{};
-  for (size_t k = 0; k < from.size(); ++k) from[k] = floats_of(*operands[std::min(k, operands.size() - 1)]).data();
+  for (size_t k = 0; k < from.size(); ++k) from[k] = data_of(*operands[std::min(k, operands.size() - 1)]);
   const auto run = [&](const auto& row) { for_each_row({loops.data(), loops.size()}, from, out, row); };
   const auto binary = [&](auto function) {
     run([=](const Loop& loop, Pointers x, float* y) {
@@ -177,9 +184,8 @@ void matmul(const Tensor& left, const Tensor& right, float* out) {
   const int64_t columns = right.shape().rank() == 1 ? 1 : right.shape().back().value();
   const auto [lefts, rights] = matmul_lines(batch(left.shape()), batch(right.shape()));
   for (size_t i = 0; i < lefts.starts.size(); ++i) {
-    multiply(floats_of(left).data() + lefts.starts[i] * rows * inner,
-             floats_of(right).data() + rights.starts[i] * inner * columns, out + i * rows * columns, rows, inner,
-             columns);
+    multiply(data_of(left) + lefts.starts[i] * rows * inner, data_of(right) + rights.starts[i] * inner * columns,
+             out + i * rows * columns, rows, inner, columns);
   }
 }
 
@@ -222,10 +228,7 @@ Result<Tensors> move_bits(const Op& op, const TensorOperands& operands, const Ge
 }
 
 std::optional<Tensor> run_on_floats(const Op& op, const TensorOperands& operands, const Geometry& geometry) {
-  const auto is_plain = [](const Tensor* operand) {
-    return operand->dtype() == DType::f32 && operand->size() > 0 &&
-           reinterpret_cast<uintptr_t>(operand->bytes().data()) % alignof(float) == 0;
-  };
+  const auto is_plain = [](const Tensor* operand) { return operand->dtype() == DType::f32 && operand->size() > 0; };
   const auto* reduce = std::get_if<Reduce>(&op);
   const bool adds = reduce != nullptr && reduce->kind <= Reduce::Kind::mean && reduce->accumulator == DType::unknown;
   const Type& type = geometry.results[0];
@@ -233,17 +236,25 @@ std::optional<Tensor> run_on_floats(const Op& op, const TensorOperands& operands
       !std::ranges::all_of(operands, is_plain))
     return std::nullopt;
 
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (is_aligned(*operands[i])) continue;
+    const Tensor copy = Tensor::copy_of(operands[i]->type(), operands[i]->bytes());
+    release_pages(operands[i]->shared_bytes(), operands[i]->bytes());
+    TensorOperands aligned = operands;
+    aligned[i] = &copy;
+    return run_on_floats(op, aligned, geometry);
+  }
+
   Tensor result(type.dtype, type.shape);
   auto* out = reinterpret_cast<float*>(result.mutable_data());
   const Tensor& first = *operands[0];
   if (const auto* pointwise = std::get_if<Pointwise>(&op)) {
     map(*pointwise, operands, type.shape, out);
   } else if (const auto* normalising = std::get_if<Softmax>(&op)) {
-    softmax(*normalising, floats_of(first).data(), lines_along(first.shape(), geometry.axis), out);
+    softmax(*normalising, data_of(first), lines_along(first.shape(), geometry.axis), out);
   } else if (adds) {
     const Lines lines = lines_along(first.shape(), geometry.reduced);
-    total(floats_of(first).data(), lines,
-          reduce->kind == Reduce::Kind::mean ? static_cast<double>(lines.steps.size()) : 1, out);
+    total(data_of(first), lines, reduce->kind == Reduce::Kind::mean ? static_cast<double>(lines.steps.size()) : 1, out);
   } else {
     matmul(first, *operands[1], out);
   }

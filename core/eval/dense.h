@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstring>
+#include <ranges>
+
 #include "axcheck/eval/fold.h"
 
 // Ops on tensors as they are stored, for the sizes of real models. The reference evaluator says what is right.
@@ -12,8 +15,14 @@ Result<Tensors> move_bits(const Op& op, const TensorOperands& operands, const Ge
 /// A pointwise op, a sum, a mean, a softmax or a matmul on f32. Nothing for any other.
 std::optional<Tensor> run_on_floats(const Op& op, const TensorOperands& operands, const Geometry& geometry);
 
-inline std::span<const float> floats_of(const Tensor& tensor) {
-  return {reinterpret_cast<const float*>(tensor.bytes().data()), tensor.bytes().size() / sizeof(float)};
+/// The elements of an f32 tensor, wherever its bytes lie.
+inline auto floats_of(const Tensor& tensor) {
+  const auto load = [bytes = tensor.bytes().data()](size_t i) {
+    float element = 0;
+    std::memcpy(&element, bytes + i * sizeof element, sizeof element);
+    return element;
+  };
+  return std::views::iota(size_t{0}, tensor.bytes().size() / sizeof(float)) | std::views::transform(load);
 }
 
 }  // namespace axcheck

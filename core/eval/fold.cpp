@@ -65,7 +65,7 @@ std::optional<Tensors> fold_node(const Graph& graph, const Node& node) {
   return results ? std::optional(std::move(*results)) : std::nullopt;
 }
 
-std::optional<Graph> fold_constants(const Graph& graph) {
+std::optional<Graph> fold_constants(const Graph& graph, const std::set<NodeId>& spared) {
   if (std::ranges::none_of(graph.nodes, [&](const Node& node) { return is_foldable(graph, node); })) return {};
   Graph folded = graph.without_nodes();
   folded.nodes.reserve(graph.nodes.size());
@@ -73,7 +73,7 @@ std::optional<Graph> fold_constants(const Graph& graph) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     Node node = graph.nodes[id];
     for (Value& input : node.inputs) input = moved[input.node][input.result];
-    if (std::optional<Tensors> results = fold_node(folded, node)) {
+    if (std::optional<Tensors> results = spared.contains(id) ? std::nullopt : fold_node(folded, node)) {
       for (Tensor& result : *results) moved[id].push_back(folded.add_constant(std::move(result)));
       continue;
     }

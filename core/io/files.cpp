@@ -116,7 +116,10 @@ Result<std::string> encode_graph(const Graph& graph, const Path& path) {
 
 Result<Graph> load_graph(const Path& path) {
   if (!is_graph_file(path) && fs::exists(path)) return unknown_format(path);
-  return decode_graph(AX_TRY(read_file(path)), path);
+  if (extension_of(path) != ".onnx" || !fs::is_regular_file(path)) return decode_graph(AX_TRY(read_file(path)), path);
+  return within(path.string(), map_file(path).and_then([&](const Mapping& file) {
+    return import_onnx(file, fs::absolute(path).parent_path());
+  }));
 }
 
 }  // namespace axcheck

@@ -50,4 +50,9 @@ std::optional<Expansion> expand_composites(const Graph& graph) {
   return expansion;
 }
 
+Graph with_simple_ops(const Graph& graph) {
+  std::optional<Expansion> expansion = expand_composites(graph);
+  return expansion ? std::move(expansion->graph) : graph;
+}
+
 }  // namespace axcheck

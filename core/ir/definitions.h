@@ -19,5 +19,7 @@ struct Expansion {
 
 /// Nothing if the graph, which must be valid, has no composite op.
 std::optional<Expansion> expand_composites(const Graph& graph);
+/// The expansion's graph, or a copy if there is nothing to expand.
+Graph with_simple_ops(const Graph& graph);
 
 }  // namespace axcheck

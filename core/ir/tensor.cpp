@@ -62,13 +62,10 @@ bool Tensor::operator==(const Tensor& other) const {
   for (size_t first = 0; first < byte_count_; first += kAtOnce) {
     const size_t count = std::min(kAtOnce, byte_count_ - first);
     if (std::memcmp(data_.get() + first, other.data_.get() + first, count) != 0) return false;
-    for (const Tensor* tensor : {this, &other})
-      release_pages(tensor->data_, tensor->bytes().subspan(first, count));
+    for (const Tensor* tensor : {this, &other}) release_pages(tensor->data_, tensor->bytes().subspan(first, count));
   }
   return true;
 }
-
-
 
 std::string format_element(DType dtype, Number value) {
   if (!is_float(dtype)) return std::to_string(value.whole);

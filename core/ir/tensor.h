@@ -41,8 +41,6 @@ class Tensor {
   /// The same bytes under another shape with as many elements.
   Tensor reshaped(Shape shape) const { return {{dtype(), std::move(shape)}, data_, byte_count_}; }
 
-  
-
   /// Same type and same bits.
   bool operator==(const Tensor& other) const;
 

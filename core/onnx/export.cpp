@@ -1,3 +1,4 @@
+#include "axcheck/onnx/export.h"
 #include "axcheck/onnx/onnx.h"
 #include "axcheck/onnx/opaque.h"
 #include "axcheck/onnx/styles.h"
@@ -55,8 +56,9 @@ Names reserved_names(const Graph& graph, const SourceModel* source) {
 
 class Exporter {
  public:
-  explicit Exporter(const Graph& graph)
+  explicit Exporter(const Graph& graph, MappedWeights* weights = nullptr)
       : graph_(graph),
+        weights_(weights),
         source_(dynamic_cast<const SourceModel*>(graph.provenance.get())),
         model_(empty_model(graph, source_)),
         proto_(*model_.mutable_graph()),
@@ -74,7 +76,7 @@ class Exporter {
     return std::move(output_names_);
   }
 
-  Result<std::string> run() {
+  Status run(onnx::ModelProto& model) && {
     choose_names();
     for (const NodeId id : graph_.inputs()) AX_TRY(write_node(id));
     for (NodeId id = 0; id < graph_.nodes.size(); ++id)
@@ -87,9 +89,9 @@ class Exporter {
     }
     keep_declarations();
     import_domains();
-    apply_styles(graph_, proto_);
-    if (model_.ByteSizeLong() > INT32_MAX) return invalid("the model is larger than the 2 GB that one ONNX file holds");
-    return model_.SerializeAsString();
+    if (weights_ == nullptr) apply_styles(graph_, proto_);
+    model = std::move(model_);
+    return {};
   }
 
  private:
@@ -175,7 +177,11 @@ class Exporter {
     if (source_ != nullptr && source_->initializers.contains(value_name))
       initializer = *source_->initializers.at(value_name).proto;
     initializer.set_name(value_name);
-    return write_tensor(data, initializer);
+    if (weights_ == nullptr || !data.type().is_modelled() || data.bytes().size() < kSmallestMapped)
+      return write_tensor(data, initializer);
+    write_type(data.type(), initializer);
+    (*weights_)[value_name] = {data.shared_bytes(), data.bytes().size()};
+    return {};
   }
 
   static const SourceNode* spelling_of(const Node& node) {
@@ -310,6 +316,7 @@ class Exporter {
   }
 
   const Graph& graph_;
+  MappedWeights* weights_;
   const SourceModel* source_;
   onnx::ModelProto model_;
   onnx::GraphProto& proto_;
@@ -326,6 +333,15 @@ class Exporter {
 
 std::vector<std::string> output_names(const Graph& graph) { return Exporter(graph).output_names(); }
 
-Result<std::string> export_onnx(const Graph& graph) { return Exporter(graph).run(); }
+Status export_model(const Graph& graph, onnx::ModelProto& model, MappedWeights* weights) {
+  return Exporter(graph, weights).run(model);
+}
+
+Result<std::string> export_onnx(const Graph& graph) {
+  onnx::ModelProto model;
+  AX_TRY(export_model(graph, model));
+  if (model.ByteSizeLong() > INT32_MAX) return invalid("the model is larger than the 2 GB that one ONNX file holds");
+  return model.SerializeAsString();
+}
 
 }  // namespace axcheck

@@ -4,6 +4,8 @@
 #include <onnx/inliner/inliner.h>
 #include "axcheck/ir/infer.h"
 #include "axcheck/onnx/composites.h"
+#include "axcheck/onnx/export.h"
+#include "axcheck/onnx/model_file.h"
 #include "axcheck/onnx/onnx.h"
 #include "axcheck/onnx/opaque.h"
 #include "axcheck/onnx/resolver.h"
@@ -18,17 +20,6 @@ std::string describe(const onnx::NodeProto& node) {
   return fmt::format("node '{}' ({})", name, node.op_type());
 }
 
-Status parse_model(std::string_view bytes, onnx::ModelProto& model) {
-  if (bytes.empty()) return invalid("the file is empty");
-  if (bytes.starts_with("version https://git-lfs"))
-    return invalid("this is a Git LFS pointer, not a model; run `git lfs pull`");
-  if (!model.ParseFromString(bytes))
-    return invalid("cannot parse it as an ONNX model: it is truncated, damaged or of another format");
-  if (!model.has_graph()) return invalid("the model has no graph; the file may be truncated");
-  if (model.opset_import_size() == 0) return invalid("the model names no opset; the file may be truncated");
-  return {};
-}
-
 Result<int> standard_opset(const onnx::ModelProto& model) {
   const auto found =
       std::ranges::find_if(model.opset_import(), [](const auto& opset) { return is_standard_domain(opset.domain()); });
@@ -36,20 +27,6 @@ Result<int> standard_opset(const onnx::ModelProto& model) {
   if (found->version() >= kOldestOpset && found->version() <= newest_opset()) return static_cast<int>(found->version());
   return invalid("opset {} is not supported; convert the model to one from {} to {} with onnx.version_converter",
                  found->version(), kOldestOpset, newest_opset());
-}
-
-Status load_external_data(onnx::GraphProto& graph, const std::filesystem::path& directory) {
-  const auto load = [&](onnx::TensorProto& tensor) {
-    return within(fmt::format("tensor '{}'", tensor.name()), axcheck::load_external_data(tensor, directory));
-  };
-  for (onnx::TensorProto& initializer : *graph.mutable_initializer()) AX_TRY(load(initializer));
-  for (onnx::NodeProto& node : *graph.mutable_node()) {
-    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_t()) AX_TRY(load(*attribute.mutable_t()));
-    }
-    for (onnx::GraphProto* subgraph : subgraphs_of(node)) AX_TRY(load_external_data(*subgraph, directory));
-  }
-  return {};
 }
 
 /// The data of a Constant node, unless it is sparse or a list of strings.
@@ -75,7 +52,8 @@ Result<Tensor> constant_data(const onnx::NodeProto& node) {
 
 class Importer {
  public:
-  Importer(std::shared_ptr<SourceModel> source, bool resolves) : source_(std::move(source)), opaque_(source_->model) {
+  Importer(std::shared_ptr<SourceModel> source, MappedWeights weights, bool resolves)
+      : source_(std::move(source)), weights_(std::move(weights)), opaque_(source_->model) {
     if (!resolves) return;
     largest_known_ = kLargestResolvedValue;
     resolver_.emplace(Resolver::Importer{
@@ -132,7 +110,10 @@ class Importer {
 
   Status read_sources(onnx::GraphProto& proto) {
     for (onnx::TensorProto& initializer : *proto.mutable_initializer()) {
-      Tensor data = AX_TRY(within(fmt::format("initializer '{}'", initializer.name()), take_tensor(initializer)));
+      const auto mapped = weights_.find(initializer.name());
+      Tensor data = AX_TRY(
+          within(fmt::format("initializer '{}'", initializer.name()),
+                 take_tensor(initializer, mapped != weights_.end() ? std::optional(mapped->second) : std::nullopt)));
       if (initializer.name().empty() ||
           !source_->initializers.try_emplace(initializer.name(), &initializer, std::move(data)).second) {
         return invalid("initializer '{}' has no name of its own", initializer.name());
@@ -313,6 +294,7 @@ class Importer {
   }
 
   std::shared_ptr<SourceModel> source_;
+  MappedWeights weights_;
   OpaqueReader opaque_;
   std::optional<Resolver> resolver_;
   int64_t largest_known_ = kLargestShapeValue;
@@ -323,6 +305,12 @@ class Importer {
   std::unordered_set<std::string> read_;
 };
 
+Result<Graph> import_parsed(const std::shared_ptr<SourceModel>& source, MappedWeights weights,
+                            const std::filesystem::path& directory) {
+  AX_TRY(load_external_data(*source->model.mutable_graph(), directory, weights));
+  return Importer(source, std::move(weights), false).run();
+}
+
 }  // namespace
 
 int newest_opset() { return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second; }
@@ -330,8 +318,12 @@ int newest_opset() { return onnx::OpSchemaRegistry::DomainToVersionRange::Instan
 Result<Graph> import_onnx(std::string_view bytes, const std::filesystem::path& directory) {
   const auto source = std::make_shared<SourceModel>();
   AX_TRY(parse_model(bytes, source->model));
-  AX_TRY(load_external_data(*source->model.mutable_graph(), directory));
-  return Importer(source, false).run();
+  return import_parsed(source, {}, directory);
+}
+
+Result<Graph> import_onnx(const Mapping& file, const std::filesystem::path& directory) {
+  const auto source = std::make_shared<SourceModel>();
+  return import_parsed(source, AX_TRY(parse_model(file, source->model)), directory);
 }
 
 std::optional<Graph> resolve_opaque_ops(const Graph& graph) {
@@ -341,14 +333,14 @@ std::optional<Graph> resolve_opaque_ops(const Graph& graph) {
   };
   if (std::ranges::none_of(graph.nodes, is_resolvable)) return std::nullopt;
   const auto source = std::make_shared<SourceModel>();
-  if (!export_onnx(graph).and_then([&](const std::string& bytes) { return parse_model(bytes, source->model); }))
-    return std::nullopt;
+  MappedWeights weights;
+  if (!export_model(graph, source->model, &weights)) return std::nullopt;
   try {
     onnx::inliner::InlineLocalFunctions(source->model);
   } catch (const std::exception&) {
     return std::nullopt;
   }
-  Result<Graph> resolved = Importer(source, true).run();
+  Result<Graph> resolved = Importer(source, std::move(weights), true).run();
   if (!resolved) return std::nullopt;
   for (const auto [output, original] : std::views::zip(resolved->outputs, graph.outputs)) output.name = original.name;
   // Symbols that ONNX leaves unnamed come back under other names.

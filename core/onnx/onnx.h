@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "axcheck/ir/graph.h"
+#include "axcheck/ir/mapping.h"
 
 namespace axcheck {
 
@@ -13,6 +14,8 @@ int newest_opset();
 
 /// Reads a serialized model. External data is looked for in `directory`.
 Result<Graph> import_onnx(std::string_view bytes, const std::filesystem::path& directory = {});
+/// The same, with large weights left in the file.
+Result<Graph> import_onnx(const Mapping& file, const std::filesystem::path& directory);
 
 /// Serializes a valid graph. Whatever came from a model and was not rewritten goes back as it was.
 Result<std::string> export_onnx(const Graph& graph);

@@ -1,10 +1,6 @@
 #include "axcheck/onnx/tensors.h"
 
-#include <onnx/checker.h>
-
-#include <charconv>
 #include <cstring>
-#include <fstream>
 
 #include "axcheck/ir/infer.h"
 
@@ -28,74 +24,37 @@ std::string take_bytes(onnx::TensorProto& proto, DType dtype) {
   return dtype == DType::i64 ? packed(proto.int64_data(), sizeof(int64_t)) : packed(proto.int32_data(), size_of(dtype));
 }
 
-Tensor owning(Type type, std::string bytes) {
+Mapping owning(std::string bytes) {
   const auto storage = std::make_shared<std::string>(std::move(bytes));
-  return {std::move(type), {storage, reinterpret_cast<std::byte*>(storage->data())}, storage->size()};
-}
-
-Result<uint64_t> read_count(const onnx::StringStringEntryProto& entry) {
-  uint64_t count = 0;
-  const std::string& text = entry.value();
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || *end != '\0') return invalid("the external data's {} is {:?}", entry.key(), text);
-  return count;
+  return {{storage, reinterpret_cast<std::byte*>(storage->data())}, storage->size()};
 }
 
 }  // namespace
 
-Status load_external_data(onnx::TensorProto& proto, const std::filesystem::path& directory) {
-  if (proto.data_location() != onnx::TensorProto::EXTERNAL) return {};
-  std::string location;
-  uint64_t offset = 0;
-  std::optional<uint64_t> length;
-  for (const onnx::StringStringEntryProto& entry : proto.external_data()) {
-    if (entry.key() == "location") location = entry.value();
-    if (entry.key() == "offset") offset = AX_TRY(read_count(entry));
-    if (entry.key() == "length") length = AX_TRY(read_count(entry));
-  }
-  if (directory.empty()) return invalid("its data is in {:?}, and the model has no folder", location);
-  std::filesystem::path path;
-  uint64_t size = 0;
-  try {
-    path = onnx::checker::resolve_external_data_location(directory.string(), location, proto.name());
-    size = std::filesystem::file_size(path);
-  } catch (const std::exception& error) {
-    return invalid("cannot use its external data {:?}: {}", location, error.what());
-  }
-  if (offset > size || length.value_or(0) > size - offset)
-    return invalid("its external data {:?} is truncated", location);
-  std::string& bytes = *proto.mutable_raw_data();
-  bytes.resize(length.value_or(size - offset));
-  std::ifstream file(path, std::ios::binary);
-  if (!file.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes))) {
-    return invalid("cannot read its external data {:?}", location);
-  }
-  proto.clear_external_data();
-  proto.clear_data_location();
-  return {};
-}
-
-Result<Tensor> take_tensor(onnx::TensorProto& proto) {
+Result<Tensor> take_tensor(onnx::TensorProto& proto, std::optional<Mapping> data) {
   const std::optional<DType> dtype = dtype_numbered(proto.data_type());
   if (!dtype || *dtype == DType::unknown) return invalid("element type {} is unknown", proto.data_type());
   Type type{*dtype, {}, proto.dims_size() <= kMaxRank};
   if (type.ranked) type.shape.assign(proto.dims().begin(), proto.dims().end());
   AX_TRY(check_size(type.shape));
 
+  if (data && (!type.is_modelled() || *dtype == DType::boolean)) proto.set_raw_data(std::exchange(data, {})->text());
   onnx::TensorProto rest;
   rest.set_name(proto.name());
   if (proto.has_doc_string()) rest.set_doc_string(proto.doc_string());
   rest.mutable_metadata_props()->Swap(proto.mutable_metadata_props());
   proto.clear_name();
   proto.clear_doc_string();
-  std::string bytes = type.is_modelled() ? take_bytes(proto, *dtype) : proto.SerializeAsString();
-  proto = std::move(rest);
-  if (type.is_modelled() && *dtype == DType::boolean) std::ranges::replace_if(bytes, std::identity(), 1);
-  if (type.is_modelled() && type.shape.elements() * size_of(*dtype) != std::ssize(bytes)) {
-    return invalid("{} needs {} bytes of data, but has {}", type, type.shape.elements() * size_of(*dtype),
-                   bytes.size());
+  if (!data) {
+    std::string bytes = type.is_modelled() ? take_bytes(proto, *dtype) : proto.SerializeAsString();
+    if (type.is_modelled() && *dtype == DType::boolean) std::ranges::replace_if(bytes, std::identity(), 1);
+    data = owning(std::move(bytes));
   }
-  return owning(std::move(type), std::move(bytes));
+  proto = std::move(rest);
+  const Extent needed = type.is_modelled() ? type.shape.elements() * size_of(*dtype) : static_cast<int64_t>(data->size);
+  if (needed != static_cast<int64_t>(data->size))
+    return invalid("{} needs {} bytes of data, but has {}", type, needed, data->size);
+  return Tensor(std::move(type), std::move(data->data), data->size);
 }
 
 Status write_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
@@ -104,10 +63,14 @@ Status write_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
     if (!proto.MergeFromString(bytes)) return invalid("the data of a {} constant is not an ONNX tensor", tensor.type());
     return {};
   }
-  proto.set_data_type(static_cast<int>(tensor.dtype()));
-  for (const Extent& extent : tensor.shape()) proto.add_dims(extent.value());
+  write_type(tensor.type(), proto);
   proto.set_raw_data(bytes);
   return {};
+}
+
+void write_type(const Type& type, onnx::TensorProto& proto) {
+  proto.set_data_type(static_cast<int>(type.dtype));
+  for (const Extent& extent : type.shape) proto.add_dims(extent.value());
 }
 
 Type read_type(const onnx::TypeProto& proto,

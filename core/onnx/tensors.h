@@ -2,21 +2,19 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <filesystem>
 #include <functional>
 
 #include "axcheck/ir/graph.h"
+#include "axcheck/ir/mapping.h"
 
 // Tensors and types, to and from protobuf.
 
 namespace axcheck {
 
-/// Brings external data into the proto. It must lie inside `directory`.
-Status load_external_data(onnx::TensorProto& proto, const std::filesystem::path& directory);
-
-/// Moves the data out of `proto`.
-Result<Tensor> take_tensor(onnx::TensorProto& proto);
+/// Moves the data out of `proto`, unless its raw `data` is given apart.
+Result<Tensor> take_tensor(onnx::TensorProto& proto, std::optional<Mapping> data = {});
 Status write_tensor(const Tensor& tensor, onnx::TensorProto& proto);
+void write_type(const Type& type, onnx::TensorProto& proto);
 
 /// `extent_of` reads each dimension. Anything but a tensor has an unknown type.
 Type read_type(const onnx::TypeProto& proto,

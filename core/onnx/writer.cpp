@@ -261,8 +261,10 @@ Result<std::string> Writer::extent(const Extent& value) {
   if (value.is_static()) return integers(std::array{value.value()});
   if (const auto known = computed_.find(value); known != computed_.end()) return known->second;
   if (const auto holder = holders_.find(value); holder != holders_.end()) {
+    const int64_t axis = holder->second.second;
     const std::string shape = add("Shape", {holder->second.first}).output(0);
-    return computed_[value] = add("Gather", {shape, integers(std::array<int64_t, 1>{holder->second.second})}).output(0);
+    return computed_[value] =
+               add("Slice", {shape, integers(std::array{axis}), integers(std::array{axis + 1})}).output(0);
   }
   std::string sum;
   for (const auto& [coefficient, factors] : value.monomials()) {

@@ -160,7 +160,8 @@ class Folder {
   /// A scale may vary only along the axes that the result has from the weights alone.
   std::optional<Value> into_weights(const Node& node, const Tensor& scale) {
     for (const size_t side : {1, 0}) {
-      const Tensor* weights = out_.graph.constant(node.inputs[side]);
+      const std::optional<Tensors> permuted = fold_node(out_.graph, out_.graph.producer(node.inputs[side]));
+      const Tensor* weights = permuted ? &permuted->front() : out_.graph.constant(node.inputs[side]);
       if (weights == nullptr || weights->shape().rank() < 2 || out_.graph.type(node.inputs[1 - side]).rank() < 2)
         continue;
       const Shape full = with_rank(*weights, scale.shape().rank()).shape();

@@ -12,7 +12,8 @@ struct Rounded {
 };
 
 /// Merges constant scales and shifts with each other and into the weights before them, as far as they will go. A graph
-/// in which an optimizer did some of that comes out the same, but for rounding. Constant subgraphs must be folded.
+/// in which an optimizer did some of that comes out the same, but for rounding. Constant subgraphs must be folded, but
+/// for permutes of a matmul's weights.
 Rounded with_scales_folded(const Graph& graph);
 
 }  // namespace axcheck

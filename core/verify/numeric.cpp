@@ -205,7 +205,7 @@ class Comparison {
     found.difference = difference;
     if (difference == Difference::precision)
       found.reason += fmt::format("; the fp64 reference is {:.9g}", x.exact.real);
-    if (options_.locate) {
+    if (options_.detail >= Detail::node) {
       const auto is_matched = [&](Value value, Match match) {
         return has_counterpart(new_values_[value], old_values_, match);
       };

@@ -17,4 +17,7 @@ struct Proof {
 /// the number of nodes, and on the size of constants only where their layout differs.
 Proof prove(const Pair& pair);
 
+/// The graph with its constant subgraphs folded as far as a proof needs, or nothing if it has none.
+std::optional<Graph> folded_for_proof(const Graph& graph);
+
 }  // namespace axcheck

@@ -10,8 +10,7 @@ std::vector<Reference> Reference::on_samples(const Graph& composite) {
   // Runtimes approximate functions such as tanh to within an error that is absolute, not relative.
   constexpr double kMargin = 4;
   constexpr double kFloor = 16;
-  const std::optional<Expansion> expansion = expand_composites(composite);
-  const Graph& graph = expansion ? expansion->graph : composite;
+  const Graph graph = with_simple_ops(composite);
   std::vector<Reference> references;
   for (const Binding& sizes : sample_sizes(graph, graph)) {
     for (const InputStyle style :

@@ -1,9 +1,5 @@
 #include "axcheck/verify/terms.h"
 
-#include <cstring>
-#include <numeric>
-
-#include "axcheck/eval/dense.h"
 #include "axcheck/ir/random.h"
 
 namespace axcheck {
@@ -34,45 +30,9 @@ std::optional<Loops> common_loops(Arguments& arguments) {
   return loops;
 }
 
-/// Looks at no more than a few hundred bytes, so that the time does not follow the size of the weights.
-size_t sampled_hash(std::span<const std::byte> bytes) {
-  constexpr size_t kSamples = 32;
-  size_t hash = bytes.size();
-  for (size_t at = 0; at < bytes.size(); at += std::max(sizeof(uint64_t), bytes.size() / kSamples)) {
-    uint64_t word = 0;
-    std::memcpy(&word, &bytes[at], std::min(sizeof word, bytes.size() - at));
-    hash = scramble(hash ^ word);
-  }
-  return hash;
-}
-
-bool is_uniform(const Tensor& data) {
-  const std::span<const std::byte> bytes = data.bytes();
-  return std::ranges::equal(bytes.subspan(size_of(data.dtype())), bytes.first(bytes.size() - size_of(data.dtype())));
-}
-
-bool agree_to_rounding(const Tensor& a, const Tensor& b, double slack) {
-  constexpr double kRoundings = 12;
-  return a.dtype() == b.dtype() && std::ranges::equal(floats_of(a), floats_of(b), [&](double x, double y) {
-           return x == y || std::abs(x - y) <= kRoundings * 0x1p-24 * std::min(std::abs(x), std::abs(y)) + slack;
-         });
-}
-
-std::byte* gather(const std::byte* from, std::span<const Digit> digits, size_t width, std::byte* to) {
-  if (digits.empty()) return std::copy_n(from, width, to);
-  const int64_t step = digits[0].stride.value() * static_cast<int64_t>(width);
-  if (digits.size() == 1 && width == sizeof(float)) {
-    for (int64_t i = 0, count = digits[0].extent.value(); i < count; ++i)
-      to = std::copy_n(from + i * step, sizeof(float), to);
-    return to;
-  }
-  for (int64_t i = 0; i < digits[0].extent.value(); ++i) to = gather(from + i * step, digits.subspan(1), width, to);
-  return to;
-}
-
 }  // namespace
 
-Terms::Terms(bool approximate) : approximate_(approximate), index_(32, Lookup{this}, Lookup{this}) {
+Terms::Terms(bool approximate) : index_(32, Lookup{this}, Lookup{this}), constants_(approximate) {
   words_.reserve(512);
   terms_.reserve(32);
   terms_.push_back({});  // kEmpty
@@ -98,23 +58,18 @@ TermId Terms::intern(const Key& key) {
   return *found;
 }
 
-TermId Terms::constant(const Tensor& tensor, double slack) {
-  const bool rounds = approximate_ && tensor.dtype() == DType::f32 && tensor.type().ranked;
-  const size_t hash = rounds ? tensor.size() : sampled_hash(tensor.bytes());
-  for (auto [entry, end] = constant_index_.equal_range(hash); entry != end; ++entry) {
-    const Term& term = terms_[entry->second];
-    const Tensor& known = constants_[term.constant];
-    if (known.reshaped(tensor.shape()) == tensor || (rounds && agree_to_rounding(known, tensor, slack + term.slack)))
-      return entry->second;
+TermId Terms::constant(Constants::Entry entry) {
+  const size_t number = constants_.intern(std::move(entry));
+  if (number == constant_terms_.size()) {
+    constant_terms_.push_back(terms_.size());
+    terms_.push_back({.constant = static_cast<int>(number)});
   }
-  terms_.push_back({.constant = static_cast<int>(constants_.size()), .slack = slack});
-  constants_.push_back(tensor);
-  return constant_index_.emplace(hash, terms_.size() - 1)->second;
+  return constant_terms_[number];
 }
 
 bool Terms::is_filled_with(TermId term, double value) const {
   if (!is_constant(term)) return false;
-  const Tensor& data = constants_[terms_[term].constant];
+  const Tensor& data = constants_[terms_[term].constant].elements.data;
   return data.type().is_modelled() && data.at(0).real == value && is_uniform(data);
 }
 
@@ -141,25 +96,20 @@ void Terms::write(Key& key, View view) {
 
 void Terms::settle(View& view) {
   if (!is_constant(view.term)) return;
-  const Tensor& data = constants_[terms_[view.term].constant];
-  if (!data.type().is_modelled()) return;
+  const auto& [stored, slack] = constants_[terms_[view.term].constant];
+  if (!stored.data.type().is_modelled()) return;
   Digits moving;
   for (const Digit& digit : view.digits) {
     if (digit.stride != 0) append(moving, digit);
   }
-  const Extent count = count_of(span_of(moving));
-  if (count != data.size() || moving.size() > 1 || (moving.size() == 1 && moving[0].stride != 1)) {
-    Tensor gathered(data.dtype(), {count});
-    const size_t width = size_of(data.dtype());
-    gather(data.bytes().data() + view.offset.value() * width, span_of(moving), width, gathered.mutable_data());
-    view.term = constant(gathered, terms_[view.term].slack);
-    view.offset = 0;
-  }
-  if (const Tensor picked = constants_[terms_[view.term].constant]; count != 1 && is_uniform(picked)) {
-    view.term = constant(Tensor::copy_of({picked.dtype()}, picked.bytes().first(size_of(picked.dtype()))),
-                         terms_[view.term].slack);
+  Arrangement picked = arranged(stored.data, view.offset.value(), span_of(moving));
+  if (const Tensor& data = picked.data; data.size() != 1 && is_uniform(data)) {
+    picked = {Tensor::copy_of({data.dtype()}, data.bytes().first(size_of(data.dtype())))};
     for (Digit& digit : view.digits) digit.stride = 0;
   }
+  if (!picked.order.empty() || picked.data.shared_bytes() != stored.data.shared_bytes())
+    view.term = constant({std::move(picked), slack});
+  view.offset = 0;
   Extent stride = 1;
   for (Digit& digit : std::views::reverse(view.digits)) {
     if (digit.stride != 0) digit.stride = std::exchange(stride, stride * digit.extent);

@@ -3,7 +3,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <unordered_map>
 
-#include "axcheck/verify/digits.h"
+#include "axcheck/verify/constants.h"
 
 namespace axcheck {
 
@@ -43,7 +43,7 @@ class Terms {
   /// The term that `key` describes in full. Keys start with a word that is not negative.
   TermId intern(const Key& key);
   /// The term for this data, whatever its shape.
-  TermId constant(const Tensor& tensor, double slack = 0);
+  TermId constant(Constants::Entry entry);
   /// Whether it is a constant whose elements all have this value.
   bool is_filled_with(TermId term, double value) const;
   bool is_constant(TermId term) const { return terms_[term].constant >= 0; }
@@ -58,16 +58,12 @@ class Terms {
   /// Fails if the arguments split the free index in ways that have no common refinement.
   std::optional<View> apply(Key key, Arguments& arguments, const Extent& inner);
 
-  /// Rewrites a view of a constant as the plain view of the constant that holds just those elements.
-  void settle(View& view);
-
  private:
   struct Term {
     size_t first;
     size_t size;
     size_t hash;
     int constant = -1;
-    double slack = 0;
   };
   struct Lookup {
     const Terms* owner;
@@ -76,13 +72,14 @@ class Terms {
   };
 
   int64_t symbolic_word(const Extent& extent);
+  /// Rewrites a view of a constant as the plain view of the constant that holds just those elements.
+  void settle(View& view);
 
-  bool approximate_;
   std::vector<int64_t> words_;
   std::vector<Term> terms_;
   boost::unordered_flat_set<TermId, Lookup, Lookup> index_;
-  std::vector<Tensor> constants_;
-  std::unordered_multimap<size_t, TermId> constant_index_;
+  Constants constants_;
+  std::vector<TermId> constant_terms_;
   std::unordered_map<Extent, int64_t, boost::hash<Extent>> symbolic_words_;
 };
 

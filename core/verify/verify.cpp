@@ -3,6 +3,7 @@
 #include "axcheck/ir/declarations.h"
 #include "axcheck/ir/definitions.h"
 #include "axcheck/verify/exact.h"
+#include "axcheck/verify/inspect.h"
 #include "axcheck/verify/numeric.h"
 #include "axcheck/verify/perturbed.h"
 #include "axcheck/verify/prover.h"
@@ -25,9 +26,10 @@ Verification compare_values(const Pair& pair, std::span<const Binding> samples, 
   if (bounded.verdict != Verdict::undecided || !bounded.blocker.empty()) return bounded;
   Verification perturbed = compare_perturbed(pair, samples, options);
   // Where bounds cannot settle a shallow graph, it sits on some boundary, and a gap between runs is no witness.
-  constexpr size_t kDeep = 32;
-  return perturbed.holds() || (perturbed.verdict == Verdict::different && pair.before.op_count() >= kDeep) ? perturbed
-                                                                                                           : bounded;
+
+  return perturbed.holds() || (perturbed.verdict == Verdict::different && pair.before.op_count() >= kDeepGraph)
+             ? perturbed
+             : bounded;
 }
 
 /// A NaN, a rounding boundary or an opaque op may hide the outputs although it lies outside what was rewritten.
@@ -37,7 +39,7 @@ std::optional<Verification> compare_locally(const Pair& pair, std::span<const Bi
   for (size_t i = 0; i < before.outputs.size(); ++i) claims.push_back({i, i});
   for (const bool cuts_start : {false, true}) {
     if (cuts_start) cut_common_start(before, after);
-    Verification local = compare_values({before, after, claims}, samples, {.locate = false});
+    Verification local = compare_values({before, after, claims}, samples, {.detail = Detail::verdict});
     local.reason += ", in the part that was rewritten";
     if (local.holds()) return local;
   }
@@ -47,6 +49,7 @@ std::optional<Verification> compare_locally(const Pair& pair, std::span<const Bi
 /// The methods in turn, each on what the last left open.
 Verification compare(Pair pair, const VerifyOptions& options, bool proof_only) {
   constexpr int64_t kMostExactWork = int64_t{1} << 24;
+  options.progress("proving", 0);
   Proof proof = prove(pair);
   if (proof.open.empty() && proof.rounds_constants) {
     return {Verdict::tested, Method::proof, Difference::none,
@@ -100,15 +103,11 @@ Verification verify_expanded(const Graph& before, const Graph& after, const Veri
   Verification general = verify_as_given(before, after, options, !options.pinned.empty());
   if (options.pinned.empty() || general.holds()) return general;
 
-  Binding pinned_after = options.pinned;
-  for (const auto& [symbol, old_symbol] : match_inputs(before, after).value_or(Binding())) {
-    pinned_after.set(symbol, old_symbol.substitute(options.pinned));
-  }
-  const Result<Graph> first = bind_symbols(before, options.pinned);
-  const Result<Graph> second = bind_symbols(after, pinned_after);
-  if (!first) return {Verdict::undecided, Method::signature, Difference::none, first.error().message};
-  if (!second) return signatures_differ(second.error());
-  Verification pinned = verify_as_given(*first, *second, options, false);
+  const Result<std::pair<Graph, Graph>> bound = at_sizes(before, after, options.pinned);
+  if (!bound && bound.error().unmodelled)
+    return {Verdict::undecided, Method::signature, Difference::none, bound.error().message};
+  if (!bound) return signatures_differ(bound.error());
+  Verification pinned = verify_as_given(bound->first, bound->second, options, false);
   if (pinned.verdict == Verdict::proved) pinned = {Verdict::tested, Method::proof, Difference::none, "proved"};
   pinned.reason += ", with " + sizes_text(options.pinned);
   return pinned;
@@ -128,6 +127,7 @@ Verification verify(const Graph& before, const Graph& after, const VerifyOptions
             .reason = fmt::format("{} was rewritten, and is known only by its family", *op),
             .blocker = *op};
   }
+  inspect(before, after, options, verification);
   return verification;
 }
 

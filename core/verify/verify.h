@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -39,6 +40,23 @@ struct Witness {
   std::string after_origin;
 };
 
+/// The smallest parts of two graphs that were found to show their difference. Their nodes keep their names.
+struct Excerpt {
+  Graph before;
+  Graph after;
+  /// What the parts read when the whole of BEFORE runs on the witness.
+  std::map<std::string, Tensor> inputs;
+  /// In these parts: the first wrong node, and the node that it should have agreed with.
+  NodeId node = 0;
+  NodeId counterpart = 0;
+};
+
+/// The names of some ops of each graph, whose results were only tested against each other.
+struct TestedRegion {
+  std::vector<std::string> before;
+  std::vector<std::string> after;
+};
+
 struct Verification {
   Verdict verdict = Verdict::undecided;
   /// The method that had the last word.
@@ -51,6 +69,10 @@ struct Verification {
   std::optional<Witness> witness;
   /// The type of the opaque op that left it undecided, if one did.
   std::string blocker;
+  /// With `Detail::regions`, where the graphs can be run.
+  std::optional<Excerpt> excerpt;
+  /// Likewise, for `tested`. All else is proved, if these hold.
+  std::vector<TestedRegion> tested_regions;
 
   bool holds() const { return verdict == Verdict::proved || verdict == Verdict::tested; }
 };
@@ -60,13 +82,23 @@ struct Tolerance {
   double absolute = 0;
 };
 
+/// How much is worked out beyond the verdict. Each step takes further evaluations.
+enum class Detail : uint8_t {
+  verdict,
+  node,     ///< the first wrong node, and the witness's origins
+  regions,  ///< also the excerpt that shows a difference, or the regions that were only tested
+};
+
+/// Is told what is being done, and what fraction of that is done.
+using Progress = std::function<void(std::string_view stage, double done)>;
+
 struct VerifyOptions {
   /// Symbols to hold at one size, if there is no proof for all sizes.
   Binding pinned;
   /// Differences to accept beyond rounding.
   Tolerance tolerance;
-  /// Whether to find the first wrong node and the witness's origins, which takes further evaluations.
-  bool locate = true;
+  Detail detail = Detail::node;
+  Progress progress = [](std::string_view, double) {};
 };
 
 /// Decides whether two valid graphs compute the same. Inputs are matched by name. Outputs are matched by name where

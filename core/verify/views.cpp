@@ -21,6 +21,7 @@ View Views::with_inner(View view, const Extent& outer, const Extent& inner) {
 
 /// Replaces the digits from `first` to `end` with one, over a copy of the elements.
 void Views::copy_run(View& view, size_t first, size_t end) {
+  copied_ = true;
   const std::span<const Digit> digits = span_of(view.digits);
   Arguments arguments{{{view.term, view.offset}}};
   append(arguments[0].free.digits, digits.first(first));

@@ -43,6 +43,8 @@ class Views {
 
   /// Whether some view could not be expressed. Nothing is proved then.
   bool failed() const { return failed_; }
+  /// Whether some run of digits had to be copied.
+  bool copied() const { return copied_; }
 
  private:
   void copy_run(View& view, size_t first, size_t end);
@@ -50,6 +52,7 @@ class Views {
 
   Terms& terms_;
   bool failed_ = false;
+  bool copied_ = false;
 };
 
 }  // namespace axcheck

@@ -36,9 +36,7 @@ void mutate(Graph& graph, Choices& choices) {
 
 Status proofs_agree_with_evaluation(Choices& choices) {
   const Graph graph = generate(choices, {.ops = 4, .opaque_ops = false, .broad = choices.percent(50)});
-  const Graph before = expand_composites(graph)
-                           .transform([](Expansion expansion) { return std::move(expansion.graph); })
-                           .value_or(graph);
+  const Graph before = with_simple_ops(graph);
   Graph optimised = before;
   run_passes(optimised, pipeline_for(generic_backend()), generic_backend());
   for (int attempt = 0; attempt < 8; ++attempt) {
@@ -52,7 +50,8 @@ Status proofs_agree_with_evaluation(Choices& choices) {
     std::copy_if(claims->begin(), claims->end(), std::back_inserter(proved.claims),
                  [&](const Claim& claim) { return !std::ranges::contains(proof.open, claim.before, &Claim::before); });
     if (proved.claims.empty()) continue;
-    const Verification evaluation = compare_numerically(proved, sample_sizes(before, after), {.locate = false});
+    const Verification evaluation =
+        compare_numerically(proved, sample_sizes(before, after), {.detail = Detail::verdict});
     if (evaluation.verdict == Verdict::different)
       return invalid("{}\nis proved equal to\n{}\nbut {}", to_text(before), to_text(after), evaluation.reason);
   }

@@ -28,6 +28,9 @@ class Verification:
     reason: str
     node: str | None  # the first wrong node in the second model
     description: str
+    counterpart: str | None = None  # the node of the first model that it should have agreed with
+    tested_regions: Sequence[Mapping[str, Sequence[str]]] = ()  # the names of their nodes, "before" and "after"
+    path: Path | None = None  # where the difference was saved
 
     def __bool__(self) -> bool:
         return self.verdict in ("proved", "tested")
@@ -67,7 +70,15 @@ def declarations_file(declare: Declarations, folder: str) -> object:
 
 
 def verification_from(result: dict[str, Any]) -> Verification:
-    return Verification(result["verdict"], result["reason"], result.get("node"), result["description"])
+    return Verification(
+        result["verdict"],
+        result["reason"],
+        result.get("node"),
+        result["description"],
+        result.get("counterpart"),
+        result.get("tested_regions", ()),
+        Path(result["path"]) if "path" in result else None,
+    )
 
 
 def verify(
@@ -79,16 +90,17 @@ def verify(
     dims: Mapping[str, int] | None = None,
     inputs: Sequence[Any] = (),
     declare: Declarations = None,
+    out: str | os.PathLike[str] | None = None,
 ) -> Verification:
     """Decides whether two models compute the same. In a test, write `assert axcheck.verify(before, after)`.
 
-    `inputs` are example tensors for graph modules whose placeholders have no `meta["val"]`.
+    `inputs` are example tensors for graph modules whose placeholders have no `meta["val"]`. A difference is saved
+    under `out`, if that is given.
     """
     with tempfile.TemporaryDirectory() as folder:
         files = [file_of(before, Path(folder, "before"), inputs), file_of(after, Path(folder, "after"), inputs)]
-        return verification_from(
-            run(["verify", *files, *flags(rtol=rtol, atol=atol, dim=dims, declare=declarations_file(declare, folder))])
-        )
+        options = flags(rtol=rtol, atol=atol, dim=dims, out=out, declare=declarations_file(declare, folder))
+        return verification_from(run(["verify", *files, *options]))
 
 
 def optimize(

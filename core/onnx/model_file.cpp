@@ -1,0 +1,152 @@
+#include "axcheck/onnx/model_file.h"
+
+#include <google/protobuf/wire_format_lite.h>
+#include <onnx/checker.h>
+
+#include <charconv>
+
+#include "axcheck/onnx/subgraphs.h"
+
+namespace axcheck {
+namespace {
+
+/// Merges `bytes` into `message`, except that the contents of each large field with this number go to `take`.
+bool merge_except(std::string_view bytes, int number, google::protobuf::MessageLite& message,
+                  const std::function<bool(std::string_view)>& take) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                            static_cast<int>(bytes.size()));
+  size_t merged = 0;
+  for (size_t start = 0; start < bytes.size(); start = in.CurrentPosition()) {
+    const uint32_t tag = in.ReadTag();
+    if (tag != Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED)) {
+      if (!Wire::SkipField(&in, tag)) return false;
+      continue;
+    }
+    int length = 0;
+    if (!in.ReadVarintSizeAsInt(&length) || !in.Skip(length)) return false;
+    if (length < kSmallestMapped) continue;
+    if (!message.MergeFromString(bytes.substr(merged, start - merged))) return false;
+    merged = in.CurrentPosition();
+    if (!take(bytes.substr(merged - length, length))) return false;
+  }
+  return message.MergeFromString(bytes.substr(merged));
+}
+
+Status check_parsed(std::string_view bytes, bool parsed, const onnx::ModelProto& model) {
+  if (bytes.empty()) return invalid("the file is empty");
+  if (bytes.starts_with("version https://git-lfs"))
+    return invalid("this is a Git LFS pointer, not a model; run `git lfs pull`");
+  if (bytes.size() > INT32_MAX) return invalid("one ONNX file holds at most 2 GB; save the weights as external data");
+  if (!parsed) return invalid("cannot parse it as an ONNX model: it is truncated, damaged or of another format");
+  if (!model.has_graph()) return invalid("the model has no graph; the file may be truncated");
+  if (model.opset_import_size() == 0) return invalid("the model names no opset; the file may be truncated");
+  return {};
+}
+
+Result<uint64_t> read_count(const onnx::StringStringEntryProto& entry) {
+  uint64_t count = 0;
+  const std::string& text = entry.value();
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || *end != '\0') return invalid("the external data's {} is {:?}", entry.key(), text);
+  return count;
+}
+
+class ExternalFiles {
+ public:
+  explicit ExternalFiles(const std::filesystem::path& directory) : directory_(directory) {}
+
+  /// The tensor's external data, which its proto then no longer refers to.
+  Result<Mapping> take(onnx::TensorProto& tensor) {
+    return within(fmt::format("tensor '{}'", tensor.name()), find(tensor)).transform([&](Mapping data) {
+      tensor.clear_external_data();
+      tensor.clear_data_location();
+      return data;
+    });
+  }
+
+  Status bring_in(onnx::TensorProto& tensor) {
+    if (tensor.data_location() == onnx::TensorProto::EXTERNAL) tensor.set_raw_data(AX_TRY(take(tensor)).text());
+    return {};
+  }
+
+  Status bring_in(onnx::GraphProto& graph) {
+    for (onnx::TensorProto& initializer : *graph.mutable_initializer()) AX_TRY(bring_in(initializer));
+    for (onnx::NodeProto& node : *graph.mutable_node()) {
+      for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+        if (attribute.has_t()) AX_TRY(bring_in(*attribute.mutable_t()));
+      }
+      for (onnx::GraphProto* subgraph : subgraphs_of(node)) AX_TRY(bring_in(*subgraph));
+    }
+    return {};
+  }
+
+ private:
+  Result<Mapping> find(const onnx::TensorProto& tensor) {
+    std::string location;
+    uint64_t offset = 0;
+    std::optional<uint64_t> length;
+    for (const onnx::StringStringEntryProto& entry : tensor.external_data()) {
+      if (entry.key() == "location") location = entry.value();
+      if (entry.key() == "offset") offset = AX_TRY(read_count(entry));
+      if (entry.key() == "length") length = AX_TRY(read_count(entry));
+    }
+    if (directory_.empty()) return invalid("its data is in {:?}, and the model has no folder", location);
+    if (!files_.contains(location))
+      files_[location] =
+          AX_TRY(within(fmt::format("cannot use its external data {:?}", location), open(location, tensor.name())));
+    const Mapping& file = files_[location];
+    if (offset > file.size || length.value_or(0) > file.size - offset)
+      return invalid("its external data {:?} is truncated", location);
+    return file.part(offset, length.value_or(file.size - offset));
+  }
+
+  Result<Mapping> open(const std::string& location, const std::string& name) const {
+    try {
+      return map_file(onnx::checker::resolve_external_data_location(directory_.string(), location, name));
+    } catch (const std::exception& error) {
+      return invalid("{}", error.what());
+    }
+  }
+
+  const std::filesystem::path& directory_;
+  std::unordered_map<std::string, Mapping> files_;
+};
+
+}  // namespace
+
+Status parse_model(std::string_view bytes, onnx::ModelProto& model) {
+  return check_parsed(bytes, bytes.size() <= INT32_MAX && model.ParseFromString(bytes), model);
+}
+
+Result<MappedWeights> parse_model(const Mapping& file, onnx::ModelProto& model) {
+  MappedWeights weights;
+  const auto read_initializer = [&](std::string_view bytes) {
+    onnx::TensorProto& tensor = *model.mutable_graph()->add_initializer();
+    std::string_view raw;
+    const bool parsed = merge_except(bytes, onnx::TensorProto::kRawDataFieldNumber, tensor,
+                                     [&](std::string_view data) { return raw = data, true; });
+    if (!raw.empty()) weights[tensor.name()] = file.part(raw.data() - file.text().data(), raw.size());
+    release_pages(file.data, std::as_bytes(std::span(bytes)));
+    return parsed;
+  };
+  const auto read_graph = [&](std::string_view bytes) {
+    return merge_except(bytes, onnx::GraphProto::kInitializerFieldNumber, *model.mutable_graph(), read_initializer);
+  };
+  const bool parsed =
+      file.size <= INT32_MAX && merge_except(file.text(), onnx::ModelProto::kGraphFieldNumber, model, read_graph);
+  AX_TRY(check_parsed(file.text(), parsed, model));
+  release_pages(file.data, {file.data.get(), file.size});
+  return weights;
+}
+
+Status load_external_data(onnx::GraphProto& graph, const std::filesystem::path& directory, MappedWeights& weights) {
+  ExternalFiles files(directory);
+  for (onnx::TensorProto& initializer : *graph.mutable_initializer()) {
+    if (initializer.data_location() == onnx::TensorProto::EXTERNAL)
+      weights[initializer.name()] = AX_TRY(files.take(initializer));
+  }
+  return files.bring_in(graph);
+}
+
+}  // namespace axcheck

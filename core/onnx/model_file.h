@@ -1,0 +1,24 @@
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include <unordered_map>
+
+#include "axcheck/ir/mapping.h"
+
+// From bytes to protobuf, leaving large weights where they lie.
+
+namespace axcheck {
+
+/// The data of initializers that is not in their protos, by name.
+using MappedWeights = std::unordered_map<std::string, Mapping>;
+inline constexpr size_t kSmallestMapped = 4096;  // bytes
+
+Status parse_model(std::string_view bytes, onnx::ModelProto& model);
+Result<MappedWeights> parse_model(const Mapping& file, onnx::ModelProto& model);
+
+/// Maps the external data of the graph's own initializers, and brings that of any other tensor into its proto. The
+/// files must lie inside `directory`.
+Status load_external_data(onnx::GraphProto& graph, const std::filesystem::path& directory, MappedWeights& weights);
+
+}  // namespace axcheck

@@ -1,0 +1,91 @@
+#include "axcheck/verify/inspect.h"
+
+#include "axcheck/verify/narrowing.h"
+#include "axcheck/verify/samples.h"
+#include "axcheck/verify/signature.h"
+
+namespace axcheck {
+namespace {
+
+/// The graphs at these sizes, with outputs that pair up by position: all of them, or only one of BEFORE's.
+Result<std::pair<Graph, Graph>> paired_at(const Graph& before, const Graph& after, const Binding& sizes,
+                                          std::optional<size_t> output = {}) {
+  const auto [first, second] = AX_TRY(at_sizes(before, after, sizes));
+  Claims claims = AX_TRY(match_outputs(first, second));
+  if (output) claims = {claims[*output]};
+  return Pair{first, second, claims}.narrowed();
+}
+
+std::vector<std::string> op_names(const Graph& part) {
+  const std::vector<bool> constant = constant_nodes(part);
+  std::vector<std::string> names;
+  for (NodeId id = 0; id < part.nodes.size(); ++id) {
+    // The reshapes that join a region to its inputs have no label.
+    if (!constant[id] && !is_source(part.nodes[id].op) && part.nodes[id].label) names.push_back(name_of(part, id));
+  }
+  return names;
+}
+
+Status explain_difference(const Graph& before, const Graph& after, const Binding& sizes, const VerifyOptions& options,
+                          Verification& verification) {
+  const Witness& witness = *verification.witness;
+  const auto [first, second] = AX_TRY(paired_at(before, after, sizes, witness.output));
+  const std::optional<NodeId> known =
+      std::exchange(verification.node, verification.node.value_or(second.outputs[0].value.node));
+  const std::vector<Region> regions = AX_TRY(open_regions(first, second, witness.inputs, options.progress));
+  const std::optional<Mismatch> mismatch = AX_TRY(first_mismatch(first, regions, witness.inputs, options.progress));
+  if (!mismatch) return {};
+  Fault fault = AX_TRY(narrow_down(*mismatch, options.progress));
+  if (known && verification.difference == Difference::precision && fault.node != known) return {};
+  verification.node = fault.node;
+  verification.excerpt = std::move(fault.excerpt);
+  return {};
+}
+
+Status survey_regions(const Graph& before, const Graph& after, const Binding& sizes, const VerifyOptions& options,
+                      bool tests, Verification& verification) {
+  const auto [first, second] = AX_TRY(paired_at(before, after, sizes));
+  std::vector<Region> regions;
+  if (verification.method == Method::proof) {
+    options.progress("finding what was only tested", 0);
+    regions = AX_TRY(open_regions(first, second, AX_TRY(counterparts_up_to_rounding(first, second))));
+  } else {
+    const Feeds feeds = AX_TRY(InputSampler(first, second, {}).draw(InputStyle::ordinary, 0));
+    regions = AX_TRY(open_regions(first, second, feeds, options.progress));
+    if (const std::optional<Mismatch> mismatch =
+            tests ? AX_TRY(first_mismatch(first, regions, feeds, options.progress)) : std::nullopt) {
+      const auto& [old_nodes, new_nodes] = mismatch->region.origins;
+      verification = {
+          .method = Method::numeric,
+          .reason = fmt::format("node '{}' differs from node '{}' before by {:.2g} of its magnitude, which is beyond "
+                                "rounding, but no input that was tried carries that to an output",
+                                name_of(after, new_nodes.back()), name_of(before, old_nodes.back()), mismatch->size)};
+      return {};
+    }
+  }
+  if (options.detail < Detail::regions) return {};
+  for (const Region& region : regions)
+    verification.tested_regions.emplace_back(op_names(region.before), op_names(region.after));
+  return {};
+}
+
+}  // namespace
+
+void inspect(const Graph& before, const Graph& after, const VerifyOptions& options, Verification& verification) {
+  const auto with_pinned = [&](Binding sizes) {
+    for (const auto& [symbol, size] : options.pinned) sizes.set(symbol, size);
+    return sizes;
+  };
+  // Graphs that cannot be run or read as terms keep the verdict as it is.
+  if (verification.witness && options.detail >= (verification.node ? Detail::regions : Detail::node)) {
+    std::ignore = explain_difference(before, after, with_pinned(verification.witness->sizes), options, verification);
+  } else if (verification.verdict == Verdict::tested) {
+    const bool tests = verification.method == Method::numeric && before.op_count() >= kDeepGraph &&
+                       options.tolerance.absolute + options.tolerance.relative == 0;
+    if (tests || options.detail == Detail::regions)
+      std::ignore =
+          survey_regions(before, after, with_pinned(sample_sizes(before, after)[0]), options, tests, verification);
+  }
+}
+
+}  // namespace axcheck

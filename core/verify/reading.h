@@ -1,0 +1,48 @@
+#pragma once
+
+#include "axcheck/ir/graph.h"
+#include "axcheck/verify/views.h"
+
+namespace axcheck {
+
+/// What the readings of two graphs share.
+struct Context {
+  Terms terms;
+  /// Whether a reshape across the digits of its operand is copied at once, or only when an op needs its axes apart.
+  bool copies_early = false;
+  Views views{terms};
+  bool reorders_sums = false;
+  /// The order in which each sum was first seen to run.
+  std::unordered_map<TermId, Digits> sum_orders;
+  std::unordered_map<std::string_view, int64_t> texts;
+
+  int64_t word(std::string_view text) { return texts.try_emplace(text, texts.size()).first->second; }
+  /// Equal for views that have the same elements in the same order.
+  Key description(const View& view) {
+    Key key;
+    terms.write(key, view);
+    return key;
+  }
+};
+
+struct Known {
+  Type type;
+  View view;
+};
+
+/// A graph's live values as terms.
+struct Reading {
+  std::vector<Known> known;
+  std::vector<size_t> first;  // by node
+
+  const Known& operator[](Value value) const { return known[first[value.node] + value.result]; }
+};
+
+/// Is shown each value as soon as it is read, and may put another view in its place.
+using Amend = std::function<void(Value, View&)>;
+
+/// Nothing if some node cannot be read. The graph has no composite ops. `slack` is by node, as in `Rounded`.
+std::optional<Reading> read_terms(Context& context, const Graph& graph, std::span<const double> slack = {},
+                                  const Amend& amend = {});
+
+}  // namespace axcheck
