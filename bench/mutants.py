@@ -3,6 +3,7 @@
 Usage: mutants.py AXCHECK FOLDER COUNT, where FOLDER has before/NAME.onnx and after/NAME.ANYTHING.onnx.
 """
 
+import functools
 import json
 import random
 import subprocess
@@ -56,12 +57,18 @@ def apply_edit(part: Any, draw: random.Random) -> None:
         )
 
 
-def outputs_of(model: onnx.ModelProto) -> Any:
+def pairs_in(folder: Path) -> list[tuple[Path, Path]]:
+    afters = sorted((folder / "after").glob("*.onnx"))
+    return [(folder / "before" / f"{after.name.partition('.')[0]}.onnx", after) for after in afters]
+
+
+def outputs_of(model: str | bytes) -> Any:
+    """The first output of a model's file or bytes, on one thread, with ONNX Runtime's own rewrites off."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     session, numbers = (
-        onnxruntime.InferenceSession(model.SerializeToString(), options, enable_fallback=False),
+        onnxruntime.InferenceSession(model, options, enable_fallback=False),
         np.random.default_rng(0),
     )
     feeds = {}
@@ -97,41 +104,41 @@ def first_to_compute(model: onnx.ModelProto, start: onnx.NodeProto) -> set[str]:
 
 
 def main() -> None:
-    program, pairs, count = sys.argv[1], sorted(Path(sys.argv[2], "after").glob("*.onnx")), int(sys.argv[3])
-    draw = random.Random(1)
+    program, pairs, count = sys.argv[1], pairs_in(Path(sys.argv[2])), int(sys.argv[3])
+    draw, right_outputs = random.Random(1), functools.cache(outputs_of)
     counts: Counter[tuple[str, str]] = Counter()
     while sum(number for (_, column), number in counts.items() if column != "located") < count:
-        path = draw.choice(pairs)
+        before, path = draw.choice(pairs)
         model = onnx.load(path)
-        wanted, constants = outputs_of(model), {tensor.name: tensor for tensor in model.graph.initializer}
+        wanted, constants = right_outputs(str(path)), {tensor.name: tensor for tensor in model.graph.initializer}
         edits = [(node, *edit) for node in model.graph.node for edit in edits_of(node, constants)]
         kind = draw.choice(sorted({edit[1] for edit in edits}))
         node, _, part = draw.choice([edit for edit in edits if edit[1] == kind])
         try:
             apply_edit(part, draw)
             model.graph.ClearField("value_info")
-            got = outputs_of(model)
+            got = outputs_of(model.SerializeToString())
         except Exception:  # the mutant is not a valid model
             continue
         if got.shape == wanted.shape and np.abs(got - wanted).max() <= BEYOND_ROUNDING * np.abs(wanted).max():
             continue
         with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
             onnx.save(model, file.name)
-            before = path.parents[1] / "before" / f"{path.name.partition('.')[0]}.onnx"
             result = json.loads(
                 subprocess.run(
                     [program, "verify", "--json", before, file.name], capture_output=True, check=False
                 ).stdout
             )
-        counts[kind, result.get("verdict", "rejected")] += 1
+        verdict = result.get("verdict", "rejected")
+        counts[kind, "wrong shape" if verdict == "different" and result["node"] is None else verdict] += 1
         located = result.get("node") in first_to_compute(model, node)
         counts[kind, "located"] += located
-        if result.get("verdict") != "different" or (kind == "permutation" and not located):
+        if verdict != "different" or (result["node"] and not located):
             print(
-                f"{path.name}: {kind} of {node.name or node.output[0]}: {result.get('description') or result}".strip(),
+                f"{path.name}: {kind} of {node.name or node.output[0]}: {result.get('node') or result}",
                 file=sys.stderr,
             )
-    columns = ["proved", "tested", "undecided", "rejected", "different", "located"]
+    columns = ["proved", "tested", "undecided", "rejected", "wrong shape", "different", "located"]
     print(
         tabulate(
             [[kind, *(counts[kind, column] for column in columns)] for kind in sorted({kind for kind, _ in counts})],

@@ -4,12 +4,6 @@
 #include "axcheck/verify/runs.h"
 
 namespace axcheck {
-namespace {
-
-/// How far rounding may have moved a value deep in a model, as a fraction of its norm.
-double drift_of(DType dtype) { return is_float(dtype) ? std::max(1e-4, 8 * unit_roundoff(dtype)) : 1e-9; }
-
-}  // namespace
 
 Fingerprint::Fingerprint(const Tensor& tensor) : dtype(tensor.dtype()), size(tensor.size()) {
   for_each_real(tensor, [&](double x) { norm += std::isfinite(x) ? x * x : 0; });
@@ -32,12 +26,13 @@ double Fingerprint::distance(const Fingerprint& other, Match match) const {
     furthest = std::max(furthest, std::abs(a - b) / std::max(1.0, std::sqrt(size) / 64));
   for (const auto [a, b] : std::views::zip(weighted, other.weighted))
     furthest = std::max(furthest, match == Match::in_order ? std::abs(a - b) : 0);
-  return furthest == 0 ? 0 : furthest / (drift_of(dtype) * norm);
+  return furthest == 0 ? 0 : furthest / norm;
 }
 
-Result<Fingerprints> Fingerprints::of(const Graph& graph, const Feeds& feeds, const Progress& progress) {
+Result<Fingerprints> Fingerprints::of(const Graph& graph, const Feeds& feeds, const Progress& progress, double reach) {
   const std::vector<bool> constant = constant_nodes(graph);
   Fingerprints all;
+  all.reach_ = reach;
   const auto note = [&](Value value, const Tensor& tensor) {
     if (!tensor.type().is_modelled() || tensor.size() == 0) return;
     const Node& node = graph.producer(value);
@@ -56,15 +51,19 @@ Result<Fingerprints> Fingerprints::of(const Graph& graph, const Feeds& feeds, co
   return all;
 }
 
+double Fingerprints::reach(DType dtype) const {
+  return is_float(dtype) ? std::max(std::min(1e-4, reach_), 8 * unit_roundoff(dtype)) : 1e-9;
+}
+
 std::optional<Value> Fingerprints::closest(const Fingerprint& print, Match match) const {
   if (!std::isfinite(print.norm)) return std::nullopt;
-  const double reach = drift_of(print.dtype) * print.norm;
+  const double margin = reach(print.dtype) * print.norm;
   std::optional<std::pair<double, Value>> best;
-  for (const Value value : std::ranges::subrange(by_norm_.lower_bound({print.size, print.norm - reach}),
-                                                 by_norm_.upper_bound({print.size, print.norm + reach})) |
+  for (const Value value : std::ranges::subrange(by_norm_.lower_bound({print.size, print.norm - margin}),
+                                                 by_norm_.upper_bound({print.size, print.norm + margin})) |
                                std::views::values) {
     const std::pair candidate(print.distance(prints_.at(value), match), value);
-    if (candidate.first <= 1 && (!best || candidate < *best)) best = candidate;
+    if (candidate.first <= reach(print.dtype) && (!best || candidate < *best)) best = candidate;
     if (candidate.first == 0) break;
   }
   return best.transform([](const auto& found) { return found.second; });

@@ -10,7 +10,7 @@ namespace axcheck {
 struct Fingerprint {
   explicit Fingerprint(const Tensor& tensor);
 
-  /// In units of what rounding could explain. Infinite for another type or size.
+  /// As a fraction of the norm. Infinite for another type or size.
   double distance(const Fingerprint& other, Match match) const;
 
   DType dtype;
@@ -25,7 +25,13 @@ struct Fingerprint {
 /// The fingerprints of a graph's computed values on one input.
 class Fingerprints {
  public:
-  static Result<Fingerprints> of(const Graph& graph, const Feeds& feeds, const Progress& progress);
+  /// Values are close if rounding deep in a model could explain their distance, and that is at most `reach`.
+  static Result<Fingerprints> of(const Graph& graph, const Feeds& feeds, const Progress& progress,
+                                 double reach = INFINITY);
+
+  bool are_close(const Fingerprint& a, const Fingerprint& b, Match match) const {
+    return a.distance(b, match) <= reach(a.dtype);
+  }
 
   const Fingerprint* find(Value value) const { return prints_.contains(value) ? &prints_.at(value) : nullptr; }
   /// The value that lies closest, if any is close.
@@ -34,6 +40,9 @@ class Fingerprints {
   Counterparts counterparts_of(const Fingerprints& after) const;
 
  private:
+  double reach(DType dtype) const;
+
+  double reach_ = INFINITY;
   std::map<Value, Fingerprint> prints_;
   std::multimap<std::pair<int64_t, double>, Value> by_norm_;  // and first by size
 };

@@ -58,12 +58,12 @@ Status survey_regions(const Graph& before, const Graph& after, const Binding& si
       verification = {
           .method = Method::numeric,
           .reason = fmt::format("node '{}' differs from node '{}' before by {:.2g} of its magnitude, which is beyond "
-                                "rounding, but no input that was tried carries that to an output",
+                                "rounding, but no input that was tried carries that clearly to an output",
                                 name_of(after, new_nodes.back()), name_of(before, old_nodes.back()), mismatch->size)};
       return {};
     }
   }
-  if (options.detail < Detail::regions) return {};
+  if (options.detail < Detail::regions || !verification.holds()) return {};
   for (const Region& region : regions)
     verification.tested_regions.emplace_back(op_names(region.before), op_names(region.after));
   return {};
@@ -79,10 +79,10 @@ void inspect(const Graph& before, const Graph& after, const VerifyOptions& optio
   // Graphs that cannot be run or read as terms keep the verdict as it is.
   if (verification.witness && options.detail >= (verification.node ? Detail::regions : Detail::node)) {
     std::ignore = explain_difference(before, after, with_pinned(verification.witness->sizes), options, verification);
-  } else if (verification.verdict == Verdict::tested) {
+  } else if (verification.verdict == Verdict::tested || verification.verdict == Verdict::undecided) {
     const bool tests = verification.method == Method::numeric && before.op_count() >= kDeepGraph &&
                        options.tolerance.absolute + options.tolerance.relative == 0;
-    if (tests || options.detail == Detail::regions)
+    if (verification.holds() ? tests || options.detail == Detail::regions : tests && options.detail >= Detail::node)
       std::ignore =
           survey_regions(before, after, with_pinned(sample_sizes(before, after)[0]), options, tests, verification);
   }

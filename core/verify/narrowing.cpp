@@ -22,9 +22,11 @@ struct Evidence {
   Fingerprints old_prints;
   Fingerprints new_prints;
 
-  static Result<Evidence> of(const Region& region, const Feeds& feeds, const Progress& progress) {
-    return Evidence{region, feeds, AX_TRY(Fingerprints::of(region.before, feeds, progress)),
-                    AX_TRY(Fingerprints::of(region.after, feeds, progress))};
+  /// Values count as different if they are a fraction of `mismatch` apart, so that a slight fault shows where it
+  /// starts.
+  static Result<Evidence> of(const Region& region, const Feeds& feeds, double mismatch, const Progress& progress) {
+    const auto prints = [&](const Graph& graph) { return Fingerprints::of(graph, feeds, progress, mismatch / 4); };
+    return Evidence{region, feeds, AX_TRY(prints(region.before)), AX_TRY(prints(region.after))};
   }
 
   NodeId first_wrong() const {
@@ -37,21 +39,27 @@ struct Evidence {
 
 /// The first few values of a graph that the other lacks. A view adds nothing to the value that it is a view of.
 std::vector<Value> unmatched(const Graph& graph, const Fingerprints& own, const Fingerprints& other,
-                             const std::function<bool(NodeId)>& counts) {
+                             const std::function<bool(Value)>& counts) {
   const auto is_unmatched = [&](Value value) {
-    return counts(value.node) && !is_view(graph.producer(value).op) && own.find(value) != nullptr &&
+    return !is_view(graph.producer(value).op) && own.find(value) != nullptr && counts(value) &&
            !other.closest(*own.find(value), Match::in_order);
   };
   return computed_values(graph) | std::views::filter(is_unmatched) | std::views::take(kCandidates) |
          std::ranges::to<std::vector>();
 }
 
-/// `node`, what it feeds, and the last few nodes that feed it.
-std::vector<bool> lineage_of(const Graph& graph, NodeId node) {
+/// `node`, and all that it feeds.
+std::vector<bool> fed_by(const Graph& graph, NodeId node) {
   std::vector<bool> related(graph.nodes.size());
   related[node] = true;
   for (NodeId id = node + 1; id < graph.nodes.size(); ++id)
     related[id] = std::ranges::any_of(graph.nodes[id].inputs, [&](Value input) -> bool { return related[input.node]; });
+  return related;
+}
+
+/// The same, and the last few nodes that feed it.
+std::vector<bool> lineage_of(const Graph& graph, NodeId node) {
+  std::vector<bool> related = fed_by(graph, node);
   for (size_t id = node + 1, taken = 0; id-- > 0;) {
     if (!related[id] || is_source(graph.nodes[id].op)) continue;
     if (++taken > kCandidates / 2) {
@@ -63,38 +71,54 @@ std::vector<bool> lineage_of(const Graph& graph, NodeId node) {
   return related;
 }
 
-/// Whether AFTER's side comes much closer to `wanted` with `replacement` in the place of `value`.
-bool repairs(const Evidence& evidence, Value value, const Tensor& replacement, const Tensor& wanted, double gap) {
-  constexpr int kMostStrays = 12;
-  constexpr double kCloser = 16;
+/// Whether `node` combines two tensors, so that its result is right only if both are, each in its place.
+bool combines(const Graph& graph, const Node& node) {
+  return !is_movement(node.op) &&
+         std::ranges::count_if(node.inputs, [&](Value input) { return !graph.shape(input).is_all_ones(); }) > 1;
+}
+
+/// Whether `replacement`, in the place of `value`, leads AFTER's side back to values of BEFORE. One such value will do,
+/// since there may be more faults further on.
+bool repairs(const Evidence& evidence, Value value, const Tensor& replacement) {
+  constexpr int kMostStrays = 4;
   const Graph& after = evidence.region.after;
+  const auto is_known = [&](const Fingerprint& print) {
+    return evidence.old_prints.closest(print, Match::in_any_order).has_value();
+  };
   int strays = 0;
+  bool is_back = false;
+  const std::vector<bool> reached = fed_by(after, value.node);
   const Result<std::vector<Tensor>> outputs = run_watched(after, evidence.feeds, [&](NodeId id, Tensors& results) {
     if (id == value.node) results[value.result] = replacement.reshaped(after.shape(value));
-    // A run that finds no way back to BEFORE's values is given up early.
-    if (id > value.node && evidence.new_prints.find({id}) != nullptr && !is_view(after.nodes[id].op))
-      strays = evidence.old_prints.closest(Fingerprint(results[0]), Match::in_any_order) ? 0 : strays + 1;
-    return strays < kMostStrays ? Status() : invalid("astray");
+    const Fingerprint* was = evidence.new_prints.find({id});
+    if (id > value.node && reached[id] && combines(after, after.nodes[id]) && was != nullptr && !is_known(*was)) {
+      is_back = is_known(Fingerprint(results[0]));
+      ++strays;
+    }
+    return is_back || strays == kMostStrays ? invalid("finished") : Status();
   });
-  return outputs && Gap(wanted, outputs->front()).size < gap / kCloser;
+  const Fingerprint* wanted = evidence.old_prints.find(evidence.region.before.outputs[0].value);
+  return is_back || (outputs && wanted != nullptr &&
+                     evidence.old_prints.are_close(Fingerprint(outputs->front()), *wanted, Match::in_order));
 }
 
 /// The earliest pair of values, of BEFORE and of AFTER, whose exchange repairs the region.
 Result<std::optional<std::pair<Value, Value>>> repair_of(const Evidence& evidence, const Progress& progress) {
   const auto& [region, feeds, old_prints, new_prints] = evidence;
   const std::vector<bool> related = lineage_of(region.after, evidence.first_wrong());
-  const std::vector<Value> suspects =
-      unmatched(region.after, new_prints, old_prints, [&](NodeId id) -> bool { return related[id]; });
-  const std::vector<Value> partners = unmatched(region.before, old_prints, new_prints, [](NodeId) { return true; });
+  // An op that computes the right numbers in another layout is not to blame; the movement after it may be.
+  const auto may_be_wrong = [&](Value value) {
+    return related[value.node] && (is_movement(region.after.producer(value).op) ||
+                                   !old_prints.closest(*new_prints.find(value), Match::in_any_order));
+  };
+  const std::vector<Value> suspects = unmatched(region.after, new_prints, old_prints, may_be_wrong);
+  const std::vector<Value> partners = unmatched(region.before, old_prints, new_prints, [](Value) { return true; });
   const std::vector<Tensor> data = AX_TRY(values_of(region.before, partners, feeds));
-  const Tensor wanted = AX_TRY(run_watched(region.before, feeds)).front();
-  const double gap = Gap(wanted, AX_TRY(run_watched(region.after, feeds)).front()).size;
   for (const auto [done, suspect] : std::views::enumerate(suspects)) {
     progress("narrowing it down", static_cast<double>(done) / static_cast<double>(suspects.size()));
     const Fingerprint& print = *new_prints.find(suspect);
     for (const auto [partner, tensor] : std::views::zip(partners, data)) {
-      if (tensor.dtype() == print.dtype && tensor.size() == print.size &&
-          repairs(evidence, suspect, tensor, wanted, gap))
+      if (tensor.dtype() == print.dtype && tensor.size() == print.size && repairs(evidence, suspect, tensor))
         return std::pair(partner, suspect);
     }
   }
@@ -121,7 +145,7 @@ Fault fault_in(const Evidence& evidence) {
 
 Result<Fault> narrow_down(const Mismatch& mismatch, const Progress& progress) {
   const Region& whole = mismatch.region;
-  const Evidence evidence = AX_TRY(Evidence::of(whole, mismatch.feeds, progress));
+  const Evidence evidence = AX_TRY(Evidence::of(whole, mismatch.feeds, mismatch.size, progress));
   const std::optional<std::pair<Value, Value>> repair = AX_TRY(repair_of(evidence, progress));
   if (!repair) return fault_in(evidence);
 
@@ -130,7 +154,7 @@ Result<Fault> narrow_down(const Mismatch& mismatch, const Progress& progress) {
   const auto values = part.inputs | std::views::values | std::ranges::to<std::vector>();
   const std::vector<Tensor> data = AX_TRY(values_of(whole.before, values, mismatch.feeds));
   const auto feeds = std::views::zip(part.inputs | std::views::keys, data) | std::ranges::to<Feeds>();
-  Fault fault = fault_in(AX_TRY(Evidence::of(part, feeds, progress)));
+  Fault fault = fault_in(AX_TRY(Evidence::of(part, feeds, mismatch.size, progress)));
   fault.node = whole.origins[1][fault.node];
   return fault;
 }
