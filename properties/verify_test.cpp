@@ -39,6 +39,25 @@ TEST(Verify, ProvesLayoutRewrites) {
               {"x = input f32[100000,100000]", "t = permute(x); u = exp(t); y = permute(u)", "y = exp(x)"}});
 }
 
+TEST(Verify, ProvesAProductWhoseInnerAxisIsReorderedOnBothSides) {
+  const char* inputs = "x = input f32[2,3]";
+  const char* before =
+      "p = permute(x); v = reshape(p) shape=[1,6]; w = constant f32[6,1] {1,2,3,4,5,6}; y = matmul(v, w)";
+  const auto with = [](const char* weights) {
+    return fmt::format("v = reshape(x) shape=[1,6]; w = constant f32[6,1] {}; y = matmul(v, w)", weights);
+  };
+  const Verification reordered = compared(inputs, before, with("{1,3,5,2,4,6}"));
+  EXPECT_EQ(reordered.verdict, proved);
+  EXPECT_THAT(reordered.reason, HasSubstr("another order"));
+  EXPECT_EQ(compared(inputs, before, with("{1,4,2,5,3,6}")).verdict, different);
+  EXPECT_EQ(compared(inputs, before, with("{1,2,3,4,5,6}")).verdict, different);
+}
+
+TEST(Verify, ProvesPermutesThatCancelAfterAReshapeAcrossAxes) {
+  expect_all(proved, {{"x = input f32[2,3]; p = permute(x)",
+                       "v = reshape(p) shape=[2,3]; a = permute(v); y = permute(a)", "y = reshape(p) shape=[2,3]"}});
+}
+
 TEST(Verify, SaysWhenSumsAreReordered) {
   EXPECT_THAT(compared(kCube, "t = permute(x); y = sum(t)", "y = sum(x)").reason, HasSubstr("another order"));
 }

@@ -13,6 +13,10 @@
 namespace axcheck {
 namespace {
 
+int64_t joined(int64_t offset, int64_t entry) {
+  return offset == kZeroFill || entry == kZeroFill ? kZeroFill : offset + entry;
+}
+
 template <size_t kWidth>
 struct Copier {
   const std::byte* from;
@@ -21,18 +25,15 @@ struct Copier {
   bool rows_are_whole;
 
   void copy(std::span<const Offsets> tables, int64_t offset) {
-    const auto joined = [&](int64_t entry) {
-      return offset == kZeroFill || entry == kZeroFill ? kZeroFill : offset + entry;
-    };
     const Offsets& table = tables[0];
     if (tables.size() > 1) {
-      for (const int64_t entry : table) copy(tables.subspan(1), joined(entry));
+      for (const int64_t entry : table) copy(tables.subspan(1), joined(offset, entry));
     } else if (rows_are_whole && offset != kZeroFill) {
       to = std::copy_n(from + (offset + table[0]) * kWidth, table.size() * kWidth, to);
     } else {
       std::byte* out = std::exchange(to, to + table.size() * kWidth);
       for (size_t i = 0; i < table.size(); ++i) {
-        const int64_t source = joined(table[i]);
+        const int64_t source = joined(offset, table[i]);
         std::memcpy(out + i * kWidth, source == kZeroFill ? fill : from + source * kWidth, kWidth);
       }
     }
@@ -42,6 +43,16 @@ struct Copier {
 void copy_by(Tables tables, const TensorOperands& operands, bool has_fill, Tensor& result) {
   static constexpr std::array<std::byte, 8> kZero{};
   if (tables.empty()) tables.push_back({0});
+  // A short last axis, such as a kernel's, would cost a call for every few elements.
+  constexpr size_t kShortRow = 16;
+  constexpr int64_t kManyElements = 1024;
+  while (tables.size() > 1 && tables.back().size() < kShortRow && result.size() > kManyElements) {
+    const Offsets inner = std::move(tables.back());
+    tables.pop_back();
+    for (const int64_t outer : std::exchange(tables.back(), {})) {
+      for (const int64_t entry : inner) tables.back().push_back(joined(outer, entry));
+    }
+  }
   const Offsets& row = tables.back();
   const bool whole = row[0] != kZeroFill && std::ranges::equal(row, std::views::iota(row[0], row[0] + std::ssize(row)));
   const auto run = [&]<size_t kWidth> {

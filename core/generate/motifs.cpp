@@ -80,6 +80,14 @@ void permute_slice(StepMix& mix, Walk& walk) {
   if (mix.builder.choices.percent(30)) steps::squeeze(mix.builder, walk);
 }
 
+/// A slice of what another op has cut, joined or spread, which passes merge by arithmetic on offsets.
+void sliced_again(StepMix& mix, Walk& walk) {
+  using namespace steps;
+  if (mix.builder.choices.pick({slice, slice, slice, concat, concat, reshape, pad, binary, quantize})(mix.builder,
+                                                                                                      walk))
+    slice(mix.builder, walk);
+}
+
 void permute_chain(StepMix& mix, Walk& walk) {
   steps::permute(mix.builder, walk);
   (mix.builder.choices.percent(40) ? steps::unpermute : steps::permute)(mix.builder, walk);
@@ -224,6 +232,7 @@ constexpr Motif kMotifs[] = {
     {"region", 24, 2, region},
     {"permute-reduce", 8, 2, permute_reduce},
     {"permute-slice", 5, 2, permute_slice},
+    {"sliced-again", 6, 1, sliced_again},
     {"permute-chain", 3, 2, permute_chain},
     {"permute-view-permute", 6, 3, permute_view_permute},
     {"unit-permute", 3, 1, unit_permute},

@@ -1,4 +1,5 @@
 #include "axcheck/onnx/export.h"
+#include "axcheck/onnx/old_opsets.h"
 #include "axcheck/onnx/onnx.h"
 #include "axcheck/onnx/opaque.h"
 #include "axcheck/onnx/styles.h"
@@ -90,6 +91,7 @@ class Exporter {
     keep_declarations();
     import_domains();
     if (weights_ == nullptr) apply_styles(graph_, proto_);
+    AX_TRY(spell_for_old_opset(model_, graph_.opset));
     model = std::move(model_);
     return {};
   }
@@ -214,6 +216,8 @@ class Exporter {
       AX_TRY(write_initializer(name({id}), *constant->tensor));
     } else {
       proto = AX_TRY(write_op(writer_, graph_, node, std::move(operands)));
+      if (has_old_meaning(*proto, graph_.opset))
+        return invalid("{} means something else in opset {}", proto->op_type(), graph_.opset);
       copy_annotations(node, *proto);
     }
     for (uint32_t result = 0; result < node.results.size(); ++result) {

@@ -2,10 +2,12 @@
 #include <onnx/checker.h>
 
 #include <onnx/inliner/inliner.h>
+#include <onnx/version_converter/convert.h>
 #include "axcheck/ir/infer.h"
 #include "axcheck/onnx/composites.h"
 #include "axcheck/onnx/export.h"
 #include "axcheck/onnx/model_file.h"
+#include "axcheck/onnx/old_opsets.h"
 #include "axcheck/onnx/onnx.h"
 #include "axcheck/onnx/opaque.h"
 #include "axcheck/onnx/resolver.h"
@@ -24,9 +26,8 @@ Result<int> standard_opset(const onnx::ModelProto& model) {
   const auto found =
       std::ranges::find_if(model.opset_import(), [](const auto& opset) { return is_standard_domain(opset.domain()); });
   if (found == model.opset_import().end()) return Graph::kDefaultOpset;
-  if (found->version() >= kOldestOpset && found->version() <= newest_opset()) return static_cast<int>(found->version());
-  return invalid("opset {} is not supported; convert the model to one from {} to {} with onnx.version_converter",
-                 found->version(), kOldestOpset, newest_opset());
+  if (found->version() >= 1 && found->version() <= newest_opset()) return static_cast<int>(found->version());
+  return invalid("opset {} is not supported; the newest that is known is {}", found->version(), newest_opset());
 }
 
 /// The data of a Constant node, unless it is sparse or a list of strings.
@@ -59,7 +60,8 @@ class Importer {
     resolver_.emplace(Resolver::Importer{
         [this](const onnx::NodeProto& node) { return read_node(node); },
         [this](const std::string& name) { return known_input(name); },
-        [this](const std::string& name, Tensor data) { return define_constant(name, std::move(data)); }});
+        [this](const std::string& name, Tensor data) { return define_constant(name, std::move(data)); },
+        [this] { return graph_.opset; }});
   }
 
   Result<Graph> run() {
@@ -132,6 +134,8 @@ class Importer {
   /// An initializer that is listed as an input can be overridden, so it is an input.
   Status read_input(const onnx::ValueInfoProto& input) {
     if (input.name().empty()) return invalid("it has no name");
+    if (source_->model.ir_version() < kFirstWithPlainInitializers && source_->initializers.contains(input.name()))
+      return {};
     Type type = read_type(input.type(), [&](const auto& dimension, int axis) -> Extent {
       if (dimension.has_dim_value() && dimension.dim_value() >= 0) return dimension.dim_value();
       const bool named = !dimension.dim_param().empty() && dimension.dim_param() != "?";
@@ -227,6 +231,7 @@ class Importer {
       results.push_back({data});
       return {};
     }
+    if (standard && has_old_meaning(proto, graph_.opset)) return unmodelled("it is of an old opset");
     Result<ReadOp> simple = standard ? read_op(proto, inputs, input_symbols_) : unmodelled("");
     // A model's own function may take any name.
     const bool composes = !simple && simple.error().unmodelled && opaque_.functions_called_by(proto).empty();
@@ -305,6 +310,12 @@ class Importer {
   std::unordered_set<std::string> read_;
 };
 
+onnx::ModelProto upgraded(onnx::ModelProto model) {
+  // The converter infers shapes, and would stumble over stale ones.
+  model.mutable_graph()->clear_value_info();
+  return onnx::version_conversion::ConvertVersion(model, kOldestOpset);
+}
+
 Result<Graph> import_parsed(const std::shared_ptr<SourceModel>& source, MappedWeights weights,
                             const std::filesystem::path& directory) {
   AX_TRY(load_external_data(*source->model.mutable_graph(), directory, weights));
@@ -326,17 +337,26 @@ Result<Graph> import_onnx(const Mapping& file, const std::filesystem::path& dire
   return import_parsed(source, AX_TRY(parse_model(file, source->model)), directory);
 }
 
-std::optional<Graph> resolve_opaque_ops(const Graph& graph) {
-  const auto is_resolvable = [](const Node& node) {
+std::optional<Graph> resolve_opaque_ops(const Graph& graph, const Binding& sizes) {
+  const auto is_resolvable = [&](const Node& node) {
     const auto* opaque = node.as<Opaque>();
-    return opaque != nullptr && (opaque->functions || (opaque->domain.empty() && Resolver::handles(opaque->type)));
+    return opaque != nullptr && (opaque->functions || (opaque->domain.empty() && (Resolver::handles(opaque->type) ||
+                                                                                  graph.opset < kOldestOpset)));
   };
-  if (std::ranges::none_of(graph.nodes, is_resolvable)) return std::nullopt;
+  if (sizes.empty() && std::ranges::none_of(graph.nodes, is_resolvable)) return std::nullopt;
   const auto source = std::make_shared<SourceModel>();
   MappedWeights weights;
   if (!export_model(graph, source->model, &weights)) return std::nullopt;
+  for (const auto [input, proto] : std::views::zip(graph.inputs(), *source->model.mutable_graph()->mutable_input())) {
+    Type type = graph.type({input});
+    type.shape = type.shape.substitute(sizes);
+    if (type == graph.type({input})) continue;
+    proto.clear_type();
+    write_type(type, [](const Extent&) { return ""; }, *proto.mutable_type());
+  }
   try {
     onnx::inliner::InlineLocalFunctions(source->model);
+    if (graph.opset < kOldestOpset) source->model = upgraded(std::move(source->model));
   } catch (const std::exception&) {
     return std::nullopt;
   }
@@ -351,7 +371,7 @@ std::optional<Graph> resolve_opaque_ops(const Graph& graph) {
     }
   }
   if (!names.empty()) resolved = bind_symbols(*resolved, names);
-  if (resolved) resolved->hints = graph.hints;
+  if (resolved && sizes.empty()) resolved->hints = graph.hints;
   return resolved ? std::optional(std::move(*resolved)) : std::nullopt;
 }
 

@@ -9,6 +9,7 @@
 
 namespace axcheck {
 
+/// The oldest that graphs are generated in. Older models are read too.
 inline constexpr int kOldestOpset = 13;
 int newest_opset();
 
@@ -22,7 +23,8 @@ Result<std::string> export_onnx(const Graph& graph);
 
 /// The graph with its local functions inlined, and with plain ops for the sequences, loops, branches and scatters whose
 /// course is constant. Nothing if it has none of those. Nodes keep the names of those that they come from.
-std::optional<Graph> resolve_opaque_ops(const Graph& graph);
+/// With `sizes` for the inputs' symbols, the ops that were opaque only because of those are modelled too.
+std::optional<Graph> resolve_opaque_ops(const Graph& graph, const Binding& sizes = {});
 
 /// The names that the exported model's outputs have.
 std::vector<std::string> output_names(const Graph& graph);

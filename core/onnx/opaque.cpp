@@ -113,8 +113,8 @@ Opaque OpaqueReader::identify(const onnx::NodeProto& node) {
 
   const auto note_randomness = [&](const onnx::NodeProto& inner) {
     const onnx::OpSchema* inner_schema = has_subgraphs(inner) ? nullptr : schema_of(inner);
-    op.random = op.random || (inner_schema != nullptr &&
-                              inner_schema->GetNodeDeterminism() == onnx::OpSchema::NodeDeterminism::NonDeterministic);
+    // ONNX's own flag will not do: it marks Range too, for the Loop in its definition.
+    op.random = op.random || (inner_schema != nullptr && inner_schema->attributes().contains("seed"));
   };
   for_each_nested_node(node, note_randomness);
   for (const onnx::FunctionProto* function : functions) {

@@ -4,6 +4,7 @@
 #include <onnx/defs/schema.h>
 
 #include "axcheck/ir/normalize.h"
+#include "axcheck/onnx/old_opsets.h"
 #include "axcheck/onnx/tensors.h"
 
 namespace axcheck {
@@ -48,7 +49,9 @@ class OpReader {
   }
 
  private:
-  bool has(size_t slot) const { return slot < inputs_.size() && inputs_[slot].type != nullptr; }
+  bool has(size_t slot) const {
+    return slot < inputs_.size() ? inputs_[slot].type != nullptr : former_attribute(node_, slot) != nullptr;
+  }
   const Shape& data_shape() const { return inputs_[0].type->shape; }
   int64_t attribute(std::string_view name, int64_t otherwise) const { return int_attribute(node_, name, otherwise); }
 
@@ -64,6 +67,8 @@ class OpReader {
   /// Empty for an input that is left out.
   Result<Integers> integers(size_t slot) const {
     if (!has(slot)) return {};
+    if (const onnx::AttributeProto* list = former_attribute(node_, slot))
+      return Integers(list->ints().begin(), list->ints().end());
     const ShapeValue* value = inputs_[slot].value;
     if (value == nullptr || !value->data) return unmodelled("input {} is only known at run time", slot);
     if (!is_integer(value->data->dtype()) || value->data->shape().rank() > 1) {

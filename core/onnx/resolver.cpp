@@ -1,5 +1,7 @@
 #include "axcheck/onnx/resolver.h"
 
+#include <onnx/defs/function.h>
+#include <onnx/defs/schema.h>
 #include "axcheck/ir/infer.h"
 #include "axcheck/ir/normalize.h"
 #include "axcheck/onnx/source.h"
@@ -11,34 +13,45 @@ namespace axcheck {
 namespace {
 
 constexpr size_t kMostNodes = 200'000;
-constexpr int64_t kMostElements = int64_t{1} << 24;
+
 constexpr int kDeepestNesting = 32;
-
-std::string input_of(const onnx::NodeProto& node, int slot) { return slot < node.input_size() ? node.input(slot) : ""; }
-
-Result<size_t> position_in(int64_t position, size_t size, size_t end) {
-  const int64_t place = position < 0 ? position + static_cast<int64_t>(size) : position;
-  if (place < 0 || place >= end) return invalid("the position is out of range");
-  return place;
-}
 
 }  // namespace
 
 auto Resolver::handlers() -> const std::map<std::string_view, Handler Resolver::*>& {
-  static const std::map<std::string_view, Handler Resolver::*> kHandlers{{"SequenceEmpty", &Resolver::empty_sequence},
-                                                                         {"SequenceConstruct", &Resolver::construct},
-                                                                         {"SplitToSequence", &Resolver::split},
-                                                                         {"SequenceAt", &Resolver::at},
-                                                                         {"SequenceInsert", &Resolver::insert},
-                                                                         {"SequenceLength", &Resolver::length},
-                                                                         {"ConcatFromSequence", &Resolver::concat},
-                                                                         {"If", &Resolver::branch},
-                                                                         {"Loop", &Resolver::loop},
-                                                                         {"Dropout", &Resolver::dropout},
-                                                                         {"ConstantOfShape", &Resolver::filled},
-                                                                         {"Range", &Resolver::range},
-                                                                         {"ScatterND", &Resolver::scatter}};
+  static const std::map<std::string_view, Handler Resolver::*> kHandlers{
+      {"SequenceEmpty", &Resolver::empty_sequence},
+      {"SequenceConstruct", &Resolver::construct},
+      {"SplitToSequence", &Resolver::split},
+      {"SequenceAt", &Resolver::at},
+      {"SequenceInsert", &Resolver::insert},
+      {"SequenceLength", &Resolver::length},
+      {"ConcatFromSequence", &Resolver::concat},
+      {"If", &Resolver::branch},
+      {"Loop", &Resolver::loop},
+      {"Dropout", &Resolver::dropout},
+      {"ConstantOfShape", &Resolver::filled},
+      {"Range", &Resolver::range},
+      {"ScatterND", &Resolver::scatter},
+      {"GatherND", &Resolver::gather_blocks},
+      {"GatherElements", &Resolver::gather_elements},
+      {"Attention", &Resolver::defined},
+      {"Celu", &Resolver::defined},
+      {"MeanVarianceNormalization", &Resolver::defined},
+      {"RotaryEmbedding", &Resolver::defined},
+      {"Shrink", &Resolver::defined},
+      {"ThresholdedRelu", &Resolver::defined}};
   return kHandlers;
+}
+
+std::string Resolver::input_of(const onnx::NodeProto& node, int slot) {
+  return slot < node.input_size() ? node.input(slot) : "";
+}
+
+Result<size_t> Resolver::position_in(int64_t position, size_t size, size_t end) {
+  const int64_t place = position < 0 ? position + static_cast<int64_t>(size) : position;
+  if (place < 0 || place >= end) return invalid("the position is out of range");
+  return place;
 }
 
 bool Resolver::handles(std::string_view op_type) { return handlers().contains(op_type); }
@@ -263,67 +276,33 @@ auto Resolver::loop(const onnx::NodeProto& node) -> Result<Names> {
   return state;
 }
 
-// Other ops
-
-auto Resolver::dropout(const onnx::NodeProto& node) -> Result<Names> {
-  if (!input_of(node, 2).empty() && AX_TRY(integer(node.input(2))) != 0) return unmodelled("it is training");
-  return Names{input_of(node, 0)};
-}
-
-auto Resolver::filled(const onnx::NodeProto& node) -> Result<Names> {
-  const onnx::AttributeProto* value = find_attribute(node, "value");
-  onnx::TensorProto proto = value != nullptr ? value->t() : onnx::TensorProto();
-  const Tensor fill = value != nullptr ? AX_TRY(take_tensor(proto)) : Tensor::of(DType::f32, {}, std::array{Number()});
-  if (!fill.type().is_modelled() || fill.size() != 1) return unmodelled("its value is not one number");
-  return Names{AX_TRY(add("Expand", {constant(fill.reshaped({})), input_of(node, 0)}))};
-}
-
-auto Resolver::range(const onnx::NodeProto& node) -> Result<Names> {
-  std::array<double, 3> bounds{};
-  for (int slot = 0; slot < 3; ++slot) {
-    const Tensor bound = AX_TRY(data(input_of(node, slot)));
-    bounds[slot] = bound.size() == 1 ? bound.at(0).real : NAN;
-    // Runtimes round a range of fractions differently.
-    if (bounds[slot] != std::trunc(bounds[slot]) || std::abs(bounds[slot]) > kMostElements)
-      return unmodelled("it is not a range of integers");
+/// By the function that ONNX's specification gives for the op.
+auto Resolver::defined(const onnx::NodeProto& node) -> Result<Names> {
+  const int opset = importer_.opset();
+  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(node.op_type(), opset);
+  if (schema == nullptr) return unmodelled("it has no definition");
+  std::vector<onnx::TypeProto> types(node.input_size());
+  for (const auto [name, proto] : std::views::zip(node.input(), types)) {
+    const Type* type = importer_.known(name).type;
+    if (!name.empty() && (type == nullptr || !type->is_modelled())) return unmodelled("an operand is not modelled");
+    if (type != nullptr) write_type(*type, [](const Extent&) { return ""; }, proto);
   }
-  const auto [start, limit, step] = bounds;
-  if (step == 0) return invalid("the step is 0");
-  Tensor values(AX_TRY(data(node.input(0))).dtype(),
-                {static_cast<int64_t>(std::max(std::ceil((limit - start) / step), 0.0))});
-  for (int64_t i = 0; i < values.size(); ++i)
-    values.set(i, Number::of_whole(static_cast<int64_t>(start + static_cast<double>(i) * step)));
-  return Names{constant(std::move(values))};
-}
-
-/// A gather from the data and the updates, laid end to end.
-auto Resolver::scatter(const onnx::NodeProto& node) -> Result<Names> {
-  const onnx::AttributeProto* reduction = find_attribute(node, "reduction");
-  const Shape shape = AX_TRY(static_shape(input_of(node, 0)));
-  const Tensor indices = AX_TRY(data(input_of(node, 1)));
-  const int64_t depth = indices.shape().empty() ? 0 : indices.shape().back().value();
-  if ((reduction != nullptr && reduction->s() != "none") || depth < 1 || depth > shape.rank())
-    return unmodelled("it combines elements");
-  const int64_t size = shape.elements().value();
-  const int64_t block = Shape(shape.begin() + depth, shape.end()).elements().value();
-  if (AX_TRY(static_shape(input_of(node, 2))).elements() != indices.size() / depth * block)
-    return invalid("the updates do not suit the indices");
-
-  Integers sources = std::views::iota(int64_t{0}, size) | std::ranges::to<Integers>();
-  for (int64_t update = 0; update < indices.size() / depth; ++update) {
-    int64_t offset = 0;
-    for (int axis = 0; axis < depth; ++axis) {
-      const int64_t extent = shape[axis].value();
-      offset = offset * extent +
-               static_cast<int64_t>(AX_TRY(position_in(indices.at(update * depth + axis).whole, extent, extent)));
+  onnx::FunctionProto function;
+  onnx::GraphProto body;
+  try {
+    schema->Verify(node);
+    if (const onnx::FunctionProto* fixed = schema->GetFunction(opset)) {
+      function = *fixed;
+    } else if (!schema->BuildContextDependentFunction(onnx::FunctionBodyBuildContextImpl(node, types), function,
+                                                      opset)) {
+      return unmodelled("it has no definition");
     }
-    if (block > 0 && sources[offset * block] >= size) return unmodelled("two updates go to one place");
-    std::ranges::iota(std::span(sources).subspan(offset * block, block), size + update * block);
+    onnx::FunctionExpandHelper(node, function, body, fresh_name());
+  } catch (const std::exception& error) {
+    return unmodelled("{}", error.what());
   }
-  const auto flat = [&](const std::string& name) { return add("Reshape", {name, integers({-1})}); };
-  const std::string both = AX_TRY(add("Concat", {AX_TRY(flat(node.input(0))), AX_TRY(flat(node.input(2)))}, 0));
-  return Names{
-      AX_TRY(add("Gather", {both, constant(Tensor::copy_of({DType::i64, shape}, std::as_bytes(std::span(sources))))}))};
+  for (const std::string& name : node.output()) body.add_output()->set_name(name);
+  return call(body, {});
 }
 
 }  // namespace axcheck

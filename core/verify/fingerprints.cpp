@@ -21,11 +21,13 @@ Fingerprint::Fingerprint(const Tensor& tensor) : dtype(tensor.dtype()), size(ten
 double Fingerprint::distance(const Fingerprint& other, Match match) const {
   if (dtype != other.dtype || size != other.size) return INFINITY;
   double furthest = std::abs(norm - other.norm);
-  // Rounding mostly averages out over the elements, but that of a shared factor does not.
-  for (const auto [a, b] : std::views::zip(sums, other.sums))
-    furthest = std::max(furthest, std::abs(a - b) / std::max(1.0, std::sqrt(size) / 64));
-  for (const auto [a, b] : std::views::zip(weighted, other.weighted))
-    furthest = std::max(furthest, match == Match::in_order ? std::abs(a - b) : 0);
+  if (match == Match::in_order) {
+    for (const auto [a, b] : std::views::zip(weighted, other.weighted)) furthest = std::max(furthest, std::abs(a - b));
+  } else {
+    // Rounding mostly averages out over the elements, but that of a shared factor does not.
+    for (const auto [a, b] : std::views::zip(sums, other.sums))
+      furthest = std::max(furthest, std::abs(a - b) / std::max(1.0, std::sqrt(size) / 64));
+  }
   return furthest == 0 ? 0 : furthest / norm;
 }
 
@@ -52,7 +54,7 @@ Result<Fingerprints> Fingerprints::of(const Graph& graph, const Feeds& feeds, co
 }
 
 double Fingerprints::reach(DType dtype) const {
-  return is_float(dtype) ? std::max(std::min(1e-4, reach_), 8 * unit_roundoff(dtype)) : 1e-9;
+  return is_float(dtype) ? std::max(reach_, 8 * unit_roundoff(dtype)) : 1e-9;
 }
 
 std::optional<Value> Fingerprints::closest(const Fingerprint& print, Match match) const {

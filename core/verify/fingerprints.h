@@ -25,9 +25,11 @@ struct Fingerprint {
 /// The fingerprints of a graph's computed values on one input.
 class Fingerprints {
  public:
-  /// Values are close if rounding deep in a model could explain their distance, and that is at most `reach`.
-  static Result<Fingerprints> of(const Graph& graph, const Feeds& feeds, const Progress& progress,
-                                 double reach = INFINITY);
+  /// How far rounding may have moved a value deep in a model.
+  static constexpr double kDrift = 1e-4;
+
+  /// Values count as close up to a distance of `reach`.
+  static Result<Fingerprints> of(const Graph& graph, const Feeds& feeds, const Progress& progress, double reach);
 
   bool are_close(const Fingerprint& a, const Fingerprint& b, Match match) const {
     return a.distance(b, match) <= reach(a.dtype);
@@ -42,7 +44,7 @@ class Fingerprints {
  private:
   double reach(DType dtype) const;
 
-  double reach_ = INFINITY;
+  double reach_ = 0;
   std::map<Value, Fingerprint> prints_;
   std::multimap<std::pair<int64_t, double>, Value> by_norm_;  // and first by size
 };

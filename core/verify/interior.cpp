@@ -38,8 +38,25 @@ Result<std::vector<Region>> open_regions(const Graph& before, const Graph& after
 
 Result<std::vector<Region>> open_regions(const Graph& before, const Graph& after, const Feeds& feeds,
                                          const Progress& progress) {
-  const Fingerprints old_prints = AX_TRY(Fingerprints::of(before, feeds, progress));
-  return open_regions(before, after, old_prints.counterparts_of(AX_TRY(Fingerprints::of(after, feeds, progress))));
+  // Values that are slightly wrong are matched too, so that they are tested before they can be damped.
+  constexpr double kReach = 1e-2;
+  const Fingerprints old_prints = AX_TRY(Fingerprints::of(before, feeds, progress, kReach));
+  Counterparts guesses = old_prints.counterparts_of(AX_TRY(Fingerprints::of(after, feeds, progress, kReach)));
+
+  // A value that goes straight into more rewritten ops may only happen to lie close, and those may make up for it.
+  constexpr int kMostRounds = 4;
+  for (int round = 1;; ++round) {
+    std::vector<Region> regions = AX_TRY(open_regions(before, after, guesses));
+    std::set<Value> read;
+    for (const Region& region : regions) read.insert_range(region.inputs | std::views::values);
+    std::set<Value> unsure;
+    for (const Region& region : regions) {
+      if (read.contains(region.end)) unsure.insert(region.end);
+    }
+    if (round == kMostRounds ||
+        std::erase_if(guesses, [&](const auto& guess) { return unsure.contains(guess.second); }) == 0)
+      return regions;
+  }
 }
 
 Result<std::optional<Mismatch>> first_mismatch(const Graph& before, std::span<const Region> regions, const Feeds& feeds,

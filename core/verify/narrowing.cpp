@@ -25,7 +25,9 @@ struct Evidence {
   /// Values count as different if they are a fraction of `mismatch` apart, so that a slight fault shows where it
   /// starts.
   static Result<Evidence> of(const Region& region, const Feeds& feeds, double mismatch, const Progress& progress) {
-    const auto prints = [&](const Graph& graph) { return Fingerprints::of(graph, feeds, progress, mismatch / 4); };
+    const auto prints = [&](const Graph& graph) {
+      return Fingerprints::of(graph, feeds, progress, std::min(Fingerprints::kDrift, mismatch / 4));
+    };
     return Evidence{region, feeds, AX_TRY(prints(region.before)), AX_TRY(prints(region.after))};
   }
 

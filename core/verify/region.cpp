@@ -98,7 +98,7 @@ Region region_ending_at(const Graph& before, const Graph& after, const Alignment
     }
   }
 
-  Region region;
+  Region region{.end = old_end};
   Graph start;
   std::map<Value, Value> inputs;
   for (const Value value : shared) {

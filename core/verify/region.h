@@ -10,6 +10,8 @@ struct Region {
   Graph after;
   /// The value of the whole of BEFORE that each input stands for.
   std::map<std::string, Value> inputs;
+  /// And the one that the output stands for.
+  Value end;
   /// For each node of the parts of BEFORE and of AFTER, the node of the whole that it comes from.
   std::array<std::vector<NodeId>, 2> origins;
 };

@@ -84,13 +84,17 @@ Result<Binding> match_inputs(const Graph& before, const Graph& after) {
   return names;
 }
 
-Result<std::pair<Graph, Graph>> at_sizes(const Graph& before, const Graph& after, const Binding& sizes) {
+Binding sizes_for_after(const Graph& before, const Graph& after, const Binding& sizes) {
   Binding own_sizes = sizes;
   for (const auto& [symbol, old_symbol] : match_inputs(before, after).value_or(Binding()))
     own_sizes.set(symbol, old_symbol.substitute(sizes));
+  return own_sizes;
+}
+
+Result<std::pair<Graph, Graph>> at_sizes(const Graph& before, const Graph& after, const Binding& sizes) {
   Result<Graph> first = bind_symbols(before, sizes);
   if (!first) return unmodelled("{}", first.error().message);
-  return std::pair(std::move(*first), AX_TRY(bind_symbols(after, own_sizes)));
+  return std::pair(std::move(*first), AX_TRY(bind_symbols(after, sizes_for_after(before, after, sizes))));
 }
 
 Result<Claims> match_outputs(const Graph& before, const Graph& after) {

@@ -24,7 +24,10 @@ def session_for(path):
 def random_feeds(path, symbolic_size=2):
     random = np.random.default_rng(0)
     feeds = {}
-    for value in onnx.load(path).graph.input:
+    graph = onnx.load(path).graph
+    for value in graph.input:
+        if value.name in (initializer.name for initializer in graph.initializer):
+            continue
         tensor = value.type.tensor_type
         shape = [d.dim_value if d.HasField("dim_value") else symbolic_size for d in tensor.shape.dim]
         dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)

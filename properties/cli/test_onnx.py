@@ -99,13 +99,52 @@ def test_a_shape_subgraph_that_feeds_data_is_written_back():
     assert_same_in_onnxruntime(model, "out.onnx")
 
 
-@pytest.mark.parametrize("opset", range(13, onnx.defs.onnx_opset_version() + 1))
+@pytest.mark.parametrize("opset", range(7, onnx.defs.onnx_opset_version() + 1))
 def test_reduction_axes_are_written_as_the_opset_wants(opset):
     mean = "ReduceMean <keepdims = 0, axes = [-1]> (t)" if opset < 18 else "ReduceMean <keepdims = 0> (t, axes)"
     text = f"g (float[N,3,4] x) => (float[N,4] y) <int64[1] axes = {{-1}}> {{ t = Transpose <perm = [0,2,1]> (x) y = {mean} }}"
     assert report("optimize", model_file("in.onnx", text, opset), "-o", "out.onnx")["bytes_after"] == 0
     onnx.checker.check_model("out.onnx", full_check=True)
     assert onnx.load("out.onnx").opset_import[0].version == opset
+
+
+OLD = """g (float[2,3,4] x, float[3,1] w) => (float[2,2,1] y) <float[3,1] w = {1,2,3}> {
+  t = Transpose <perm = [0,2,1]> (x)
+  s = Slice <starts = [1], ends = [3], axes = [1]> (t)
+  p = Pad <pads = [0,0,1,0,0,0]> (s)
+  r = ReduceSum <axes = [2], keepdims = 0> (p)
+  c = Clip <min = -1.0> (r)
+  u = Unsqueeze <axes = [2]> (c)
+  m = MatMul(s, w)
+  e = Softmax <axis = 0> (m)
+  y = Add(u, e)
+}"""
+
+
+def old_model(name, text):
+    model = parse_model(text, 9)
+    model.ir_version = 3  # which lists its constants as inputs
+    onnx.save(model, name)
+    return name
+
+
+def test_an_old_opset_is_rewritten_in_its_own_terms():
+    result = report("optimize", old_model("in.onnx", OLD), "-o", "out.onnx")
+    assert result["verdict"] == "proved" and result["bytes_after"] < result["bytes_before"]
+    assert onnx.load("out.onnx").opset_import[0].version == 9
+    assert_same_in_onnxruntime("in.onnx", "out.onnx")
+
+
+def test_an_old_softmax_flattens_the_axes_after_its_own():
+    text = "g (float[2,3,4] x) => (float[2,3,4] y) { y = Softmax <axis = %d> (x) }"
+    assert report("verify", model_file("a.onnx", text % 2, 11), model_file("b.onnx", text % 2))["verdict"] == "proved"
+    axcheck("verify", model_file("a.onnx", text % 1, 11), model_file("b.onnx", text % 1), status=1)
+
+
+def test_equal_ranges_of_a_symbolic_length_are_one_value():
+    text = """g (float[N] x) => (int64[N] y) <int64 zero = {0}, int64 one = {1}> {
+      n = Size(x) a = Range(zero, n, one) b = Range(zero, n, one) y = Concat <axis = 0> (a, %s) }"""
+    assert report("verify", model_file("a.onnx", text % "b"), model_file("b.onnx", text % "a"))["verdict"] == "proved"
 
 
 @pytest.mark.parametrize("path", real_models("after/*.onnx"))
