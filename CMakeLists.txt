@@ -27,7 +27,7 @@ find_package(nlohmann_json REQUIRED)
 include(cmake/Modules.cmake)
 
 axcheck_module(ir core/ir)
-axcheck_module(eval core/eval PUBLIC axcheck_ir)
+axcheck_module(eval core/eval PUBLIC axcheck_ir PRIVATE axcheck_kernels)
 axcheck_module(verify core/verify PUBLIC axcheck_eval PRIVATE axcheck_kernels)
 axcheck_module(layout core/layout PUBLIC axcheck_ir)
 axcheck_module(cost core/cost PUBLIC axcheck_ir)

@@ -3,12 +3,7 @@
 #include <cstring>
 #include "axcheck/eval/native.h"
 #include "axcheck/ir/mapping.h"
-
-#ifdef __x86_64__
-#define FOR_EACH_ISA __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define FOR_EACH_ISA
-#endif
+#include "axcheck/kernels/multiply.h"
 
 namespace axcheck {
 namespace {
@@ -156,34 +151,6 @@ void map(const Pointwise& op, const TensorOperands& operands, const Shape& resul
   });
 }
 
-/// Sums in blocks, in registers, over a panel of the right operand that stays in the cache.
-FOR_EACH_ISA void multiply(const float* left, const float* right, float* out, int64_t rows, int64_t inner,
-                           int64_t columns) {
-  constexpr int64_t kRows = 4;
-  constexpr int64_t kColumns = 32;
-  constexpr int64_t kDepth = 128;
-  using Strip = float __attribute__((vector_size(kColumns * sizeof(float))));
-  std::fill_n(out, rows * columns, 0.0F);
-  std::array<Strip, kDepth> panel;
-  for (int64_t block = 0; block < (inner + kDepth - 1) / kDepth * ((columns + kColumns - 1) / kColumns); ++block) {
-    const int64_t first = block / ((columns + kColumns - 1) / kColumns) * kDepth;
-    const int64_t column = block % ((columns + kColumns - 1) / kColumns) * kColumns;
-    const int64_t depth = std::min(kDepth, inner - first);
-    const int64_t width = std::min(kColumns, columns - column);
-    for (int64_t k = 0; k < depth; ++k)
-      std::memcpy(&(panel[k] = Strip{}), right + (first + k) * columns + column, width * sizeof(float));
-    for (int64_t row = 0; row < rows; row += kRows) {
-      std::array<Strip, kRows> sums{};
-      for (int64_t k = 0; k < depth; ++k) {
-        for (int64_t r = 0; r < kRows; ++r) sums[r] += left[std::min(row + r, rows - 1) * inner + first + k] * panel[k];
-      }
-      for (int64_t r = 0; r < std::min(kRows, rows - row); ++r) {
-        for (int64_t c = 0; c < width; ++c) out[(row + r) * columns + column + c] += sums[r][c];
-      }
-    }
-  }
-}
-
 void matmul(const Tensor& left, const Tensor& right, float* out) {
   const auto batch = [](const Shape& shape) {
     Shape matrices(shape.begin(), shape.end() - std::min(shape.rank(), 2));
@@ -195,8 +162,9 @@ void matmul(const Tensor& left, const Tensor& right, float* out) {
   const int64_t columns = right.shape().rank() == 1 ? 1 : right.shape().back().value();
   const auto [lefts, rights] = matmul_lines(batch(left.shape()), batch(right.shape()));
   for (size_t i = 0; i < lefts.starts.size(); ++i) {
-    multiply(data_of(left) + lefts.starts[i] * rows * inner, data_of(right) + rights.starts[i] * inner * columns,
-             out + i * rows * columns, rows, inner, columns);
+    kernels::multiply(data_of(left) + lefts.starts[i] * rows * inner,
+                      data_of(right) + rights.starts[i] * inner * columns, out + i * rows * columns, rows, inner,
+                      columns);
   }
 }
 
@@ -246,6 +214,10 @@ std::optional<Tensor> run_on_floats(const Op& op, const TensorOperands& operands
   if ((!adds && !is<Pointwise, Softmax, MatMul>(op)) || type.dtype != DType::f32 ||
       !std::ranges::all_of(operands, is_plain))
     return std::nullopt;
+
+  // oneDNN writes its code on first use, which takes longer than a small product does.
+  constexpr int64_t kFewProducts = 1 << 14;
+  if (is<MatMul>(op) && type.shape.elements() * operands[0]->shape().back() < kFewProducts) return std::nullopt;
 
   for (size_t i = 0; i < operands.size(); ++i) {
     if (is_aligned(*operands[i])) continue;

@@ -12,7 +12,7 @@ namespace axcheck {
 /// A movement op, bit for bit.
 Result<Tensors> move_bits(const Op& op, const TensorOperands& operands, const Geometry& geometry);
 
-/// A pointwise op, a sum, a mean, a softmax or a matmul on f32. Nothing for any other.
+/// A pointwise op, a sum, a mean, a softmax or a matmul that is not tiny, on f32. Nothing for any other.
 std::optional<Tensor> run_on_floats(const Op& op, const TensorOperands& operands, const Geometry& geometry);
 
 /// The elements of an f32 tensor, wherever its bytes lie.
