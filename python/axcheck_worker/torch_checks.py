@@ -50,10 +50,8 @@ class Fakes:
         )
 
     def tensor(self, shape: Sequence[Any], dtype: torch.dtype) -> torch.Tensor:
-        if all(isinstance(extent, int) for extent in shape):
-            return FakeTensor(self.mode, torch.empty(shape, dtype=dtype, device="meta"), torch.device("cpu"))
-        with self.mode:
-            return torch.empty([self.size(extent) for extent in shape], dtype=dtype)
+        sizes = [self.size(extent) for extent in shape]
+        return FakeTensor(self.mode, torch.empty(sizes, dtype=dtype, device="meta"), torch.device("cpu"))
 
 
 class AnyDialect(torch._export.verifier.Verifier):
