@@ -1,41 +1,47 @@
-#include "axcheck/kernels/arguments.h"
-#include "axcheck/kernels/onednn.h"
+#include "axcheck/kernels/copy/tuner.h"
+#include "axcheck/kernels/plan_cache.h"
+#include "axcheck/kernels/threads.h"
 
 namespace axcheck::kernels {
 namespace {
 
-/// The axes in the result's order, without those of extent 1, and with neighbours that stay together merged.
-PerAxis<onednn::CopyAxis> merged_axes(const Shape& shape, const Permutation& order) {
-  PerAxis<onednn::CopyAxis> axes;
-  int64_t result_stride = shape.elements().value();
-  for (const Axis position : axes_of(shape.size())) {
-    const Axis source = order.source_of(position);
-    const int64_t extent = shape[source].value();
-    const int64_t source_stride = Shape(shape.begin() + source.index + 1, shape.end()).elements().value();
-    result_stride /= extent;
-    if (extent == 1) continue;
-    if (!axes.empty() && axes.back().source_stride == source_stride * extent) {
-      axes.back() = {axes.back().extent * extent, source_stride, result_stride};
-    } else {
-      axes.push_back({extent, source_stride, result_stride});
-    }
+struct Planned {
+  Operands operands;
+  /// None for an empty tensor.
+  std::optional<Tuner> tuner;
+};
+
+Result<Planned> plan(const Source& source, std::span<const int64_t> order, Alignment alignment) {
+  if (order.size() != source.shape.size())
+    return invalid("the order has {} entries for {} axes", order.size(), source.shape.size());
+  const Permute op{AX_TRY(axis_list(order))};
+  Planned planned{AX_TRY(check_operands(op, source))};
+  if (planned.operands.result_bytes == 0) return planned;
+
+  const Permutation permutation = *normalize(op, static_cast<int>(order.size()), Dialect::tflite);
+  Copy copy{{}, size_of(source.dtype)};
+  for (const Axis position : axes_of(order.size()) | std::views::reverse) {
+    const int axis = permutation.source_of(position).index;
+    copy.dims.push_back({source.shape[axis], planned.operands.strides[axis], copy.bytes()});
   }
-  return axes;
+  planned.tuner.emplace(simplified(copy), alignment);
+  return planned;
 }
 
 }  // namespace
 
-Status permute(const Source& source, std::span<const int64_t> order, std::span<std::byte> result) {
+Status permute(const Source& source, std::span<const int64_t> order, std::span<std::byte> result, Options options) {
   return within("permute", [&]() -> Status {
-    if (order.size() != source.shape.size())
-      return invalid("the order has {} entries for {} axes", order.size(), source.shape.size());
-    const Permute op{AX_TRY(axis_list(order))};
-    const Shape shape = AX_TRY(check_call(op, source, result)).source.shape;
-    if (shape.has_no_elements()) return {};
-    const PerAxis<onednn::CopyAxis> axes = merged_axes(shape, *normalize(op, shape.rank(), Dialect::tflite));
-    if (axes.size() > 1)
-      return onednn::reorder({axes.data(), axes.size()}, size_of(source.dtype), source.bytes.data(), result.data());
-    std::ranges::copy(source.bytes, result.begin());
+    thread_local PlanCache<Planned> cache;
+    const uint64_t skew = past_line(source.bytes.data()) + static_cast<uint64_t>(source.offset) * size_of(source.dtype);
+    const Alignment alignment{skew % kLineBytes == 0, past_line(result.data()) == 0};
+    const int threads = threads_for(std::ssize(result), options.threads);
+    const int64_t details = int64_t{threads} << 3 | options.tune << 2 | alignment.source << 1 | alignment.result;
+    Planned& planned = *AX_TRY(cache.find(source, order, details, [&] { return plan(source, order, alignment); }));
+    const std::byte* origin = AX_TRY(check_buffers(planned.operands, source, result));
+    if (planned.tuner) {
+      planned.tuner->run({origin, source.bytes.data() + source.bytes.size(), result.data()}, threads, options.tune);
+    }
     return {};
   }());
 }

@@ -8,7 +8,8 @@
 
 namespace axcheck::laws {
 
-/// A permute or a reduction on the kernels, in unaligned buffers, gives what the reference gives.
+/// A permute or a reduction of any view, in unaligned buffers, gives what the reference gives, on every instruction set
+/// and however it is tuned.
 Status kernels_match_reference(Choices& choices);
 
 /// A list of axes is accepted and read as each policy defines.
