@@ -1,4 +1,5 @@
 #include <fmt/ranges.h>
+#include <chrono>
 #include <set>
 
 #include "axcheck/eval/fold.h"
@@ -60,10 +61,12 @@ Result<Printed> run_graph_command(const Arguments& arguments) {
   const bool to_file = extension_of(arguments.out) == ".npy";
   if (to_file && graph.outputs.size() > 1)
     return invalid("{}: it has {} outputs, so -o takes a folder", arguments.graph, graph.outputs.size());
-  const std::vector<Tensor> outputs =
-      AX_TRY(within(arguments.graph, execute(graph, AX_TRY(read_feeds(graph, arguments.inputs)))));
+  const Feeds feeds = AX_TRY(read_feeds(graph, arguments.inputs));
+  const auto start = std::chrono::steady_clock::now();
+  const std::vector<Tensor> outputs = AX_TRY(within(arguments.graph, execute(graph, feeds)));
 
   Printed printed;
+  printed.json["seconds"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   std::set<std::string> stems;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string name = graph.outputs[i].name.empty() ? fmt::format("output_{}", i) : graph.outputs[i].name;

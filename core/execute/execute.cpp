@@ -4,6 +4,7 @@
 
 #include "axcheck/eval/fold.h"
 #include "axcheck/eval/run.h"
+#include "axcheck/execute/view.h"
 #include "axcheck/kernels/kernels.h"
 
 namespace axcheck {
@@ -31,28 +32,84 @@ Result<Binding> sizes_from(const Graph& graph, const Feeds& feeds) {
   return sizes;
 }
 
-/// Whether the kernel accumulates as the op asks.
-bool has_kernel(const Node& node) {
+/// Whether the node can read its operand through strides. A reduction must accumulate as the kernel does.
+bool reads_views(const Node& node) {
   const auto* reduce = node.as<Reduce>();
-  return is<Permute>(node.op) ||
-         (reduce != nullptr && reduce->kind != Reduce::Kind::argmax && reduce->accumulator == DType::unknown);
+  if (reduce != nullptr) return reduce->kind != Reduce::Kind::argmax && reduce->accumulator == DType::unknown;
+  return takes_a_view(node.op) && node.type().is_modelled();
 }
 
-Result<Tensors> run_kernel(const Node& node, const Tensor& operand, Dialect dialect) {
-  Spelled shape;
-  for (const Extent& extent : operand.shape()) shape.push_back(extent.value());
-  const kernels::Source source{operand.bytes(), operand.dtype(), {shape.data(), shape.size()}};
-  Tensor result(node.type().dtype, node.type().shape);
-  const std::span<std::byte> bytes(result.mutable_data(), result.bytes().size());
-  if (const auto* reduce = node.as<Reduce>()) {
-    const Spelled axes = normalize(*reduce, operand.shape().rank(), dialect)->spelled();
-    AX_TRY(kernels::reduce(source, reduce->kind, {axes.data(), axes.size()}, AxisPolicy::strict, bytes));
-  } else {
-    const Spelled order = normalize(*node.as<Permute>(), operand.shape().rank(), dialect)->spelled();
-    AX_TRY(kernels::permute(source, {order.data(), order.size()}, bytes));
+/// The nodes whose results can stay views, since all that needs them reads views. A reshape may have to write its
+/// operand out after all, so it must be the only reader, or that could be done twice.
+std::vector<bool> fused_nodes(const Graph& graph) {
+  const std::vector<bool> live = live_nodes(graph);
+  std::vector<bool> fused(graph.nodes.size());
+  std::vector<int> readers(graph.nodes.size());
+  std::vector<bool> is_reshaped(graph.nodes.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (!live[id]) continue;
+    fused[id] = takes_a_view(node.op) && reads_views(node);
+    for (const Value operand : node.inputs) {
+      const NodeId from = operand.node;
+      is_reshaped[from] = is_reshaped[from] || is_view(node.op);
+      if (!reads_views(node) || (++readers[from] > 1 && is_reshaped[from])) fused[from] = false;
+    }
   }
-  return Tensors{std::move(result)};
+  for (const Output& output : graph.outputs) fused[output.value.node] = false;
+  return fused;
 }
+
+/// Runs the nodes that read views. The value of a fused node is the tensor that its view looks into.
+class KernelRunner {
+ public:
+  KernelRunner(const Graph& graph, BufferPool& pool, int threads) : graph_(graph), pool_(pool), options_{threads} {}
+
+  Result<Tensor> run(NodeId id, Tensor data, bool is_fused) {
+    const Node& node = graph_.nodes[id];
+    const Type& operand = graph_.type(node.inputs[0]);
+    const auto known = views_.find(node.inputs[0].node);
+    const View seen = known != views_.end() ? known->second : View::of(operand.shape);
+    if (const auto* reduce = node.as<Reduce>()) return reduced(data, seen, *reduce, node.type());
+
+    std::optional<View> view = view_after(node, seen, graph_.dialect);
+    if (!view) {
+      data = AX_TRY(written_out(data, seen, operand));
+      view = View::of(node.type().shape);
+    }
+    if (!is_fused) return written_out(data, *view, node.type());
+    views_.emplace(id, *view);
+    return data;
+  }
+
+ private:
+  static std::span<const int64_t> span_of(const Spelled& list) { return {list.data(), list.size()}; }
+  static std::span<std::byte> bytes_of(Tensor& tensor) { return {tensor.mutable_data(), tensor.bytes().size()}; }
+  static kernels::Source source_of(const Tensor& data, const View& view) {
+    return {data.bytes(), data.dtype(), span_of(view.shape), span_of(view.strides), view.offset};
+  }
+
+  Result<Tensor> written_out(const Tensor& data, const View& view, const Type& type) {
+    if (view.is_dense() && data.size() == type.shape.elements().value()) return data.reshaped(type.shape);
+    Tensor result = pool_.take(type);
+    const Spelled as_seen = Permutation::identity(type.rank()).spelled();
+    AX_TRY(kernels::permute(source_of(data, view), span_of(as_seen), bytes_of(result), options_));
+    return result;
+  }
+
+  Result<Tensor> reduced(const Tensor& data, const View& view, const Reduce& reduce, const Type& type) {
+    Tensor result = pool_.take(type);
+    const Spelled axes = normalize(reduce, static_cast<int>(view.shape.size()), graph_.dialect)->spelled();
+    AX_TRY(kernels::reduce(source_of(data, view), reduce.kind, span_of(axes), AxisPolicy::strict, bytes_of(result),
+                           options_));
+    return result;
+  }
+
+  const Graph& graph_;
+  BufferPool& pool_;
+  kernels::Options options_;
+  std::unordered_map<NodeId, View> views_;
+};
 
 /// Counts from the elements that a movement op copies. Only a gather is charged for reading one of them twice.
 int64_t traffic_of(const Graph& graph, const Node& node, const TensorOperands& operands) {
@@ -74,19 +131,29 @@ int64_t traffic_of(const Graph& graph, const Node& node, const TensorOperands& o
 
 }  // namespace
 
-Result<std::vector<Tensor>> execute(const Graph& symbolic, const Feeds& feeds, int64_t* bytes_moved) {
-  if (const std::optional<NodeId> id = live_opaque_node(symbolic)) {
-    return unmodelled("node '{}': {} is not modelled, so it cannot be run", name_of(symbolic, *id),
-                      symbolic.nodes[*id].as<Opaque>()->type);
+Status Executor::bind(const Feeds& feeds) {
+  if (const std::optional<NodeId> id = sizes_ ? std::nullopt : live_opaque_node(symbolic_)) {
+    return unmodelled("node '{}': {} is not modelled, so it cannot be run", name_of(symbolic_, *id),
+                      symbolic_.nodes[*id].as<Opaque>()->type);
   }
-  const Graph graph = AX_TRY(bind_symbols(symbolic, with_inner_symbols(symbolic, AX_TRY(sizes_from(symbolic, feeds)))));
-  const std::vector<bool> constant = constant_nodes(graph);
-  return run_graph(graph, feeds, [&](NodeId id, const TensorOperands& operands) {
-    const Node& node = graph.nodes[id];
-    Result<Tensors> results = has_kernel(node) ? run_kernel(node, *operands[0], graph.dialect)
-                                               : run_op(node.op, operands, graph.dialect, Budget::unlimited());
-    if (results && bytes_moved != nullptr && is_movement(node.op) && !constant[id])
-      *bytes_moved += traffic_of(graph, node, operands);
+  Binding sizes = AX_TRY(sizes_from(symbolic_, feeds));
+  if (sizes == sizes_) return {};
+  graph_ = AX_TRY(bind_symbols(symbolic_, with_inner_symbols(symbolic_, sizes)));
+  fused_ = fused_nodes(graph_);
+  sizes_ = std::move(sizes);
+  return {};
+}
+
+Result<std::vector<Tensor>> Executor::run(const Feeds& feeds, int64_t* bytes_moved) {
+  AX_TRY(bind(feeds));
+  const bool counts = bytes_moved != nullptr;
+  const std::vector<bool> constant = counts ? constant_nodes(graph_) : std::vector<bool>();
+  KernelRunner kernels(graph_, pool_, threads_);
+  return run_graph(graph_, feeds, [&](NodeId id, const TensorOperands& operands) -> Result<Tensors> {
+    const Node& node = graph_.nodes[id];
+    Tensors results = reads_views(node) ? Tensors{AX_TRY(kernels.run(id, *operands[0], fused_[id] && !counts))}
+                                        : AX_TRY(run_op(node.op, operands, graph_.dialect, Budget::unlimited()));
+    if (counts && is_movement(node.op) && !constant[id]) *bytes_moved += traffic_of(graph_, node, operands);
     return results;
   });
 }

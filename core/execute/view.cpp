@@ -1,0 +1,78 @@
+#include "axcheck/execute/view.h"
+
+#include "axcheck/eval/geometry.h"
+#include "axcheck/ir/normalize.h"
+
+namespace axcheck {
+namespace {
+
+View sliced(View view, const Slice& slice) {
+  for (const Slice::Range& range : slice.ranges) {
+    const int axis = valid_axis(range.axis, static_cast<int>(view.shape.size())).index;
+    const Window window = window_of(range, view.shape[axis]);
+    view.offset += window.first * view.strides[axis];
+    view.strides[axis] *= window.count > 1 ? range.step : 0;
+    view.shape[axis] = window.count;
+  }
+  return view;
+}
+
+View expanded(const View& operand, View result) {
+  const size_t added = result.shape.size() - operand.shape.size();
+  for (size_t axis = 0; axis < result.shape.size(); ++axis) {
+    result.strides[axis] = axis < added || operand.shape[axis - added] == 1 ? 0 : operand.strides[axis - added];
+  }
+  result.offset = operand.offset;
+  return result;
+}
+
+/// From the innermost outward, each new axis takes its elements from a stretch of old axes that step as one.
+std::optional<View> reshaped(const View& operand, View result) {
+  size_t next = operand.shape.size();
+  int64_t left = 1;
+  int64_t stride = 0;
+  for (size_t axis = result.shape.size(); axis-- > 0;) {
+    while (left % result.shape[axis] != 0) {
+      if (operand.shape[--next] == 1) continue;
+      if (left == 1) stride = operand.strides[next];
+      if (operand.strides[next] != stride * left) return std::nullopt;
+      left *= operand.shape[next];
+    }
+    result.strides[axis] = stride;
+    stride *= result.shape[axis];
+    left /= result.shape[axis];
+  }
+  result.offset = operand.offset;
+  return result;
+}
+
+}  // namespace
+
+View View::of(const Shape& shape) {
+  View view{Spelled(shape.size()), Spelled(shape.size())};
+  for (int64_t axis = shape.rank(), stride = 1; axis-- > 0; stride *= view.shape[axis]) {
+    view.shape[axis] = shape[axis].value();
+    view.strides[axis] = stride;
+  }
+  return view;
+}
+
+bool View::is_dense() const {
+  for (int64_t axis = std::ssize(shape), stride = 1; axis-- > 0; stride *= shape[axis]) {
+    if (shape[axis] != 1 && strides[axis] != stride) return false;
+  }
+  return true;
+}
+
+std::optional<View> view_after(const Node& node, const View& operand, Dialect dialect) {
+  const View whole = View::of(node.type().shape);
+  if (node.type().shape.has_no_elements()) return whole;
+  if (const auto* permute = node.as<Permute>()) {
+    const Permutation order = *normalize(*permute, node.type().rank(), dialect);
+    return View{order.apply(operand.shape), order.apply(operand.strides), operand.offset};
+  }
+  if (const auto* slice = node.as<Slice>()) return sliced(operand, *slice);
+  return is<Expand>(node.op) ? expanded(operand, whole) : reshaped(operand, whole);
+}
+
+}  // namespace axcheck
