@@ -61,11 +61,31 @@ class LayerNorm {
   std::vector<float> squares_ = std::vector<float>(kSize);
 };
 
+/// Checks the group that holds the first element, in doubles.
+bool is_normalised(const std::vector<float>& input, const std::vector<float>& output, AxisSet axes) {
+  const auto extent = [&](int axis) { return axes.contains({axis}) ? kShape[axis] : 1; };
+  const int64_t count = extent(0) * extent(1) * extent(2);
+  const auto place = [&](int64_t i) {
+    return (i / extent(2) / extent(1) * kShape[1] + i / extent(2) % extent(1)) * kShape[2] + i % extent(2);
+  };
+  double mean = 0;
+  double variance = 0;
+  for (int64_t i = 0; i < count; ++i) mean += input[place(i)] / static_cast<double>(count);
+  for (int64_t i = 0; i < count; ++i) variance += std::pow(input[place(i)] - mean, 2) / static_cast<double>(count);
+  return std::ranges::all_of(std::views::iota(int64_t{0}, count), [&](int64_t i) {
+    return std::abs(output[place(i)] - (input[place(i)] - mean) / std::sqrt(variance + 1e-5)) < 1e-4;
+  });
+}
+
 void measure(benchmark::State& state, AxisSet axes, bool scales_sum) {
   std::vector<float> input(kSize);
   std::vector<float> output(kSize);
   std::ranges::generate(input, [random = Random(0)] mutable { return static_cast<float>(random.uniform(-1, 1)); });
   LayerNorm layer(axes, scales_sum);
+  layer.run(input, output);
+  const bool is_wrong = !is_normalised(input, output, axes);
+  found_a_fault = found_a_fault || is_wrong;
+  state.counters["wrong"] = is_wrong;
   for ([[maybe_unused]] const auto iteration : state) {
     layer.run(input, output);
     benchmark::DoNotOptimize(output.data());

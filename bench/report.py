@@ -1,64 +1,15 @@
 """Runs the benchmarks and prints each comparison as a table."""
 
 import argparse
-import json
 import os
-import subprocess
-import sys
 import tempfile
-from collections import defaultdict
 from pathlib import Path
-from statistics import geometric_mean
 from typing import Any
 
 import python_baseline
+from kernel_report import calibration, compare, kernels, layernorm
+from running import PEERS, json_from
 from tabulate import tabulate
-
-TABLES = sorted((Path(__file__).parent / "tables").glob("*.csv"))
-
-
-def json_from(*command: object) -> Any:
-    finished = subprocess.run([str(word) for word in command], stdout=subprocess.PIPE, check=False)
-    if finished.returncode == 2 or not finished.stdout:
-        sys.exit(2)
-    return json.loads(finished.stdout)
-
-
-def timings(arguments: argparse.Namespace, *flags: object) -> dict[str, dict[str, Any]]:
-    """Google Benchmark's records, by case and then by contestant."""
-    output = json_from(
-        arguments.bin / "axcheck-bench",
-        f"--threads={arguments.threads}",
-        f"--benchmark_min_time={arguments.min_time}s",
-        "--benchmark_format=json",
-        *flags,
-    )
-    cases: dict[str, dict[str, Any]] = defaultdict(dict)
-    for record in output["benchmarks"]:
-        case, contestant = record["name"].removesuffix("/real_time").rsplit("/", 1)
-        if not record.get("skipped"):
-            cases[case][contestant] = record
-    return cases
-
-
-def kernels(arguments: argparse.Namespace) -> None:
-    for table in arguments.cases or TABLES:
-        rows = []
-        for case, records in timings(arguments, "--cases", table).items():
-            speeds = [records.get(name, {}).get("bytes_per_second") for name in ("axcheck", "onednn", "roofline")]
-            fractions = [speed and speed / speeds[2] for speed in speeds[:2]]
-            rows.append([case, *(speed and speed / 1e9 for speed in speeds), *fractions])
-        columns = [[row[i] for row in rows if row[i]] for i in range(1, 6)]
-        rows.append(["geometric mean", *(geometric_mean(column) if column else None for column in columns)])
-        headers = [table.name, "axcheck GB/s", "oneDNN GB/s", "roofline GB/s", "axcheck/roofline", "oneDNN/roofline"]
-        print(tabulate(rows, headers, floatfmt=".2f", missingval="refused"), end="\n\n", flush=True)
-
-
-def layernorm(arguments: argparse.Namespace) -> None:
-    cases = timings(arguments, "--benchmark_filter=^layernorm/")
-    rows = [[case, times["mean"]["real_time"], times["scaled_sum"]["real_time"]] for case, times in cases.items()]
-    rows.append(["geometric mean", *(geometric_mean(row[i] for row in rows) for i in (1, 2))])
-    print(tabulate(rows, ["128x256x512 over", "mean ms", "sum * 1/n ms"], floatfmt=".2f"), end="\n\n", flush=True)
 
 
 def harness(arguments: argparse.Namespace) -> None:
@@ -115,21 +66,43 @@ def executorch(arguments: argparse.Namespace) -> None:
     )
 
 
+def add_kernel_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("kernels").add_argument
+    add("--cases", type=Path, action="append", default=[], help="a table of cases, in place of ours")
+    add("--model", type=Path, action="append", default=[], help="take the cases from a graph")
+    add("--dim", metavar="NAME=N", action="append", default=[], help="the size of a symbolic extent (default: 1)")
+    add("--draw", type=int, metavar="N", help="draw this many cases at random")
+    add("--seed", type=int, default=1, help="for --draw")
+    add("--threads", type=int, default=1)
+    add("--isa", help="the instruction set for axcheck (default: the best)")
+    add("--skew", type=int, default=0, metavar="BYTES", help="start the buffers this far into a cache line")
+    add("--also", nargs="*", choices=("well_used_onednn", "untuned", "executor"), default=["well_used_onednn"])
+    add("--peers", nargs="*", choices=PEERS, default=PEERS, help="(default: those that are installed)")
+    add("--min-time", type=float, default=0.01, help="seconds for each timing")
+    add("--rounds", type=int, default=5, help="timings of each contestant, of which the fastest counts")
+    add("--chart", type=Path, metavar="FILE", help="a .svg, .png or .pdf (default: build/release/kernels.svg)")
+    add("--save", type=Path, metavar="FILE", help="keep the run, as JSON")
+    add("--compare", type=Path, nargs=2, metavar=("BEFORE", "AFTER"), help="show two saved runs, and time nothing")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (kernels, layernorm, harness, tools, executorch)}
+    parts = {part.__name__: part for part in (kernels, layernorm, calibration, harness, tools, executorch)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
         "parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all but the last)"
     )
     parser.add_argument("--bin", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--cases", type=Path, action="append", help="a table of kernel cases, in place of ours")
-    parser.add_argument("--threads", type=int, default=1, help="for the kernels")
-    parser.add_argument("--min-time", type=float, default=0.2, help="seconds for each kernel timing")
+    add_kernel_options(parser)
     parser.add_argument("--seconds", type=float, default=10, help="seconds for each checking loop")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown part {unknown.pop()!r}")
-    for name in arguments.parts or (["kernels"] if arguments.cases else list(parts)[:-1]):
+    if arguments.chart and arguments.chart.suffix.lower() not in (".svg", ".png", ".pdf"):
+        parser.error("--chart takes a .svg, .png or .pdf file")
+    if arguments.compare:
+        return compare(*arguments.compare)
+    names_cases = arguments.cases or arguments.model or arguments.draw
+    for name in arguments.parts or (["kernels"] if names_cases else list(parts)[:-1]):
         parts[name](arguments)
 
 

@@ -2,7 +2,6 @@
 #include <omp.h>
 
 #include <atomic>
-#include <chrono>
 #include <cstring>
 
 #include "contestants.h"
@@ -16,69 +15,81 @@
 namespace axcheck::bench {
 namespace {
 
-/// A cache line. The buffers are aligned to it.
 using Line = uint64_t __attribute__((vector_size(64), aligned(64)));
-using Method = void (*)(const Line* from, Line* to, size_t count);
 
-void library_copy(const Line* from, Line* to, size_t count) { std::memcpy(to, from, count * sizeof(Line)); }
+enum class Method : uint8_t { read, copy, stream, library };
 
-FOR_EACH_ISA void streaming_copy(const Line* from, Line* to, size_t count) {
-  for (size_t i = 0; i < count; ++i) __builtin_nontemporal_store(from[i], to + i);
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-}
-
-/// Reads `parts` stretches side by side, since several streams can keep more loads in flight than one.
-FOR_EACH_ISA void read_in_parts(const Line* from, size_t count, size_t parts) {
-  Line seen{};
-  const size_t length = count / parts;
-  for (size_t i = 0; i < length; ++i) {
-    for (size_t part = 0; part < parts; ++part) seen |= from[part * length + i];
+/// Works through `kParts` stretches side by side, since several streams can keep more lines in flight than one.
+template <Method kMethod, size_t kParts>
+[[gnu::always_inline]] inline void sweep(const Line* from, Line* to, size_t count) {
+  Line seen[2]{};
+  const auto visit = [&] [[gnu::always_inline]] (size_t at, size_t turn) {
+    if constexpr (kMethod == Method::read) seen[turn % 2] |= from[at];
+    if constexpr (kMethod == Method::stream) __builtin_nontemporal_store(from[at], to + at);
+    if constexpr (kMethod == Method::copy) to[at] = from[at];
+    asm volatile("");  // keeps a copy from becoming memcpy
+  };
+  const size_t length = count / (2 * kParts) * 2;
+  for (size_t i = 0; i < length; i += 2) {
+#pragma unroll
+    for (size_t turn = 0; turn < 2 * kParts; ++turn) visit(turn % kParts * length + i + turn / kParts, turn);
   }
-  for (size_t i = parts * length; i < count; ++i) seen |= from[i];
-  benchmark::DoNotOptimize(seen);
+  for (size_t i = kParts * length; i < count; ++i) visit(i, 0);
+  Line all = seen[0] | seen[1];
+  if constexpr (kMethod == Method::read) benchmark::DoNotOptimize(all);
+  if constexpr (kMethod == Method::stream) std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
-FOR_EACH_ISA void read_in_order(const Line* from, Line* /*to*/, size_t count) {
-  Line seen{};
-#pragma unroll 4
-  for (size_t i = 0; i < count; ++i) seen |= from[i];
-  benchmark::DoNotOptimize(seen);
+template <Method kMethod>
+[[gnu::always_inline]] inline void sweep(const Line* from, Line* to, size_t count, size_t parts) {
+  if (parts == 1) sweep<kMethod, 1>(from, to, count);
+  if (parts == 2) sweep<kMethod, 2>(from, to, count);
+  if (parts == 4) sweep<kMethod, 4>(from, to, count);
+  if (parts == 8) sweep<kMethod, 8>(from, to, count);
 }
 
-double best_seconds(const Work& work) {
-  std::chrono::duration<double> best(INFINITY);
-  for (int run = 0; run < 5; ++run) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - start);
-  }
-  return best.count();
+FOR_EACH_ISA void sweep(Method method, const Line* from, Line* to, size_t count, size_t parts) {
+  if (method == Method::read) sweep<Method::read>(from, to, count, parts);
+  if (method == Method::copy) sweep<Method::copy>(from, to, count, parts);
+  if (method == Method::stream) sweep<Method::stream>(from, to, count, parts);
+  if (method == Method::library) std::memcpy(to, from, count * sizeof(Line));
+}
+
+/// The roofline is never held back by a skewed buffer.
+Line* line_of(const std::byte* address) {
+  return reinterpret_cast<Line*>(const_cast<std::byte*>(address) - reinterpret_cast<uintptr_t>(address) % sizeof(Line));
+}
+
+Work way(const Arena& arena, Method method, size_t parts, size_t threads) {
+  const Line* from = line_of(arena.source.bytes().data());
+  Line* to = line_of(arena.result.data());
+  const size_t count = (arena.source.bytes().size() + sizeof(Line) - 1) / sizeof(Line);
+  if (threads == 1) return [=] { return sweep(method, from, to, count, parts), std::span<const std::byte>(); };
+  return [=] {
+#pragma omp parallel for
+    for (size_t share = 0; share < threads; ++share) {
+      const size_t first = count * share / threads;
+      sweep(method, from + first, method == Method::read ? to : to + first, count * (share + 1) / threads - first,
+            parts);
+    }
+    return std::span<const std::byte>();
+  };
 }
 
 }  // namespace
 
-Result<Work> roofline(const KernelCase& row, std::span<const std::byte> source, std::span<std::byte> result) {
-  const auto* from = reinterpret_cast<const Line*>(source.data());
-  auto* to = reinterpret_cast<Line*>(result.data());
-  const size_t count = (source.size() + sizeof(Line) - 1) / sizeof(Line);
-  const Method read_in_four = [](const Line* lines, Line*, size_t length) { read_in_parts(lines, length, 4); };
-  using Methods = std::array<Method, 2>;
-
+Result<Work> roofline(const Arena& arena) {
+  using enum Method;
+  using Ways = std::vector<std::pair<Method, size_t>>;
+  const Ways ways = arena.row.reduction
+                        ? Ways{{read, 1}, {read, 2}, {read, 4}, {read, 8}}
+                        : Ways{{library, 1}, {copy, 1}, {copy, 2}, {stream, 1}, {stream, 2}, {stream, 4}};
   std::vector<Work> candidates;
-  for (const Method method :
-       row.reduction ? Methods{read_in_order, read_in_four} : Methods{library_copy, streaming_copy}) {
-    candidates.emplace_back([=] { method(from, to, count); });
-    const size_t threads = omp_get_max_threads();
-    if (threads == 1) continue;
-    candidates.emplace_back([=, writes = !row.reduction] {
-#pragma omp parallel for
-      for (size_t part = 0; part < threads; ++part) {
-        const size_t first = count * part / threads;
-        method(from + first, writes ? to + first : to, count * (part + 1) / threads - first);
-      }
-    });
+  for (const auto [method, parts] : ways) {
+    candidates.push_back(way(arena, method, parts, 1));
+    if (omp_get_max_threads() > 1) candidates.push_back(way(arena, method, parts, omp_get_max_threads()));
   }
-  return std::ranges::min(candidates, {}, best_seconds);
+  return fastest_of(candidates);
 }
 
 }  // namespace axcheck::bench
