@@ -1,5 +1,6 @@
 #include "axcheck/verify/inspect.h"
 
+#include "axcheck/ir/definitions.h"
 #include "axcheck/verify/narrowing.h"
 #include "axcheck/verify/samples.h"
 #include "axcheck/verify/signature.h"
@@ -80,11 +81,11 @@ void inspect(const Graph& before, const Graph& after, const VerifyOptions& optio
   if (verification.witness && options.detail >= (verification.node ? Detail::regions : Detail::node)) {
     std::ignore = explain_difference(before, after, with_pinned(verification.witness->sizes), options, verification);
   } else if (verification.verdict == Verdict::tested || verification.verdict == Verdict::undecided) {
-    const bool tests = verification.method == Method::numeric && before.op_count() >= kDeepGraph &&
+    const Binding sizes = with_pinned(sample_sizes(before, after)[0]);
+    const bool tests = verification.method == Method::numeric && is_deep(with_simple_ops(before), sizes) &&
                        options.tolerance.absolute + options.tolerance.relative == 0;
     if (verification.holds() ? tests || options.detail == Detail::regions : tests && options.detail >= Detail::node)
-      std::ignore =
-          survey_regions(before, after, with_pinned(sample_sizes(before, after)[0]), options, tests, verification);
+      std::ignore = survey_regions(before, after, sizes, options, tests, verification);
   }
 }
 

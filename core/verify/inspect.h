@@ -9,7 +9,4 @@ namespace axcheck {
 /// of its regions is wrong.
 void inspect(const Graph& before, const Graph& after, const VerifyOptions& options, Verification& verification);
 
-/// From this many ops on, a graph may hide a fault behind the rounding of the others.
-inline constexpr size_t kDeepGraph = 32;
-
 }  // namespace axcheck

@@ -8,13 +8,12 @@ namespace axcheck {
 
 namespace {
 
-/// The movement op that put the right numbers in the wrong places of `pending`, if only one could have. The parts of a
-/// composite op have its name, and those of the `consumer` do not count.
-std::optional<NodeId> sole_misplacement(const Graph& after, Values pending, std::string_view consumer,
+/// The movement op that hands `consumer` the right numbers in the wrong places, if only one could have.
+std::optional<NodeId> sole_misplacement(const Graph& after, NodeId consumer,
                                         const std::function<bool(Value, Match)>& has_counterpart) {
   std::set<NodeId> seen;
   std::vector<NodeId> suspects;
-  while (!pending.empty()) {
+  for (Values pending = after.nodes[consumer].inputs; !pending.empty();) {
     const Value value = pending.back();
     pending.pop_back();
     const Node& node = after.producer(value);
@@ -24,8 +23,8 @@ std::optional<NodeId> sole_misplacement(const Graph& after, Values pending, std:
     if ((!keeps_order && !is_movement(node.op)) || !seen.insert(value.node).second ||
         has_counterpart(value, Match::in_order))
       continue;
-
-    if (!keeps_order && name_of(after, value.node) != consumer) suspects.push_back(value.node);
+    // The parts of a composite op have its name.
+    if (!keeps_order && name_of(after, value.node) != name_of(after, consumer)) suspects.push_back(value.node);
     pending.insert(pending.end(), node.inputs.begin(), node.inputs.end());
   }
   return suspects.size() == 1 ? std::optional(suspects[0]) : std::nullopt;
@@ -51,12 +50,10 @@ NodeId first_wrong_node(const Graph& after, Value output, const std::function<bo
   if (difference == Difference::precision) {
     walk_back(Match::as_precise);
   } else if (has_counterpart(output, Match::in_any_order)) {
-    // Right numbers in wrong places
-    if (const std::optional<NodeId> sole = sole_misplacement(after, {output}, {}, has_counterpart)) return *sole;
-    walk_back(Match::in_order);
+    walk_back(Match::in_order);  // right numbers in wrong places
   } else {
     walk_back(Match::in_any_order);
-    return sole_misplacement(after, after.nodes[node].inputs, name_of(after, node), has_counterpart).value_or(node);
+    return sole_misplacement(after, node, has_counterpart).value_or(node);
   }
   return node;
 }

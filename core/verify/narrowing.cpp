@@ -31,19 +31,21 @@ struct Evidence {
     return Evidence{region, feeds, AX_TRY(prints(region.before)), AX_TRY(prints(region.after))};
   }
 
+  bool is_matched(Value value, Match match) const {
+    return new_prints.find(value) == nullptr || old_prints.closest(*new_prints.find(value), match).has_value();
+  }
+
   NodeId first_wrong() const {
-    const auto has_counterpart = [&](Value value, Match match) {
-      return new_prints.find(value) == nullptr || old_prints.closest(*new_prints.find(value), match).has_value();
-    };
-    return first_wrong_node(region.after, region.after.outputs[0].value, has_counterpart, Difference::values);
+    return first_wrong_node(region.after, region.after.outputs[0].value, std::bind_front(&Evidence::is_matched, this),
+                            Difference::values);
   }
 };
 
 /// The first few values of a graph that the other lacks. A view adds nothing to the value that it is a view of.
 std::vector<Value> unmatched(const Graph& graph, const Fingerprints& own, const Fingerprints& other,
-                             const std::function<bool(Value)>& counts) {
+                             const std::vector<bool>& counts) {
   const auto is_unmatched = [&](Value value) {
-    return !is_view(graph.producer(value).op) && own.find(value) != nullptr && counts(value) &&
+    return !is_view(graph.producer(value).op) && own.find(value) != nullptr && counts[value.node] &&
            !other.closest(*own.find(value), Match::in_order);
   };
   return computed_values(graph) | std::views::filter(is_unmatched) | std::views::take(kCandidates) |
@@ -64,7 +66,7 @@ std::vector<bool> lineage_of(const Graph& graph, NodeId node) {
   std::vector<bool> related = fed_by(graph, node);
   for (size_t id = node + 1, taken = 0; id-- > 0;) {
     if (!related[id] || is_source(graph.nodes[id].op)) continue;
-    if (++taken > kCandidates / 2) {
+    if (!is_view(graph.nodes[id].op) && ++taken > kCandidates * 3 / 4) {
       related[id] = false;
       continue;
     }
@@ -108,13 +110,12 @@ bool repairs(const Evidence& evidence, Value value, const Tensor& replacement) {
 Result<std::optional<std::pair<Value, Value>>> repair_of(const Evidence& evidence, const Progress& progress) {
   const auto& [region, feeds, old_prints, new_prints] = evidence;
   const std::vector<bool> related = lineage_of(region.after, evidence.first_wrong());
-  // An op that computes the right numbers in another layout is not to blame; the movement after it may be.
-  const auto may_be_wrong = [&](Value value) {
-    return related[value.node] && (is_movement(region.after.producer(value).op) ||
-                                   !old_prints.closest(*new_prints.find(value), Match::in_any_order));
-  };
-  const std::vector<Value> suspects = unmatched(region.after, new_prints, old_prints, may_be_wrong);
-  const std::vector<Value> partners = unmatched(region.before, old_prints, new_prints, [](Value) { return true; });
+  std::vector<Value> suspects = unmatched(region.after, new_prints, old_prints, related);
+  // Where the right numbers reach an op in the wrong places, a permute is to blame before the ops that it runs through.
+  std::ranges::stable_sort(suspects, {}, [&](Value value) {
+    return !evidence.is_matched(value, Match::in_any_order) ? 2 : is<Permute>(region.after.producer(value).op) ? 0 : 1;
+  });
+  const std::vector<Value> partners = unmatched(region.before, old_prints, new_prints, live_nodes(region.before));
   const std::vector<Tensor> data = AX_TRY(values_of(region.before, partners, feeds));
   for (const auto [done, suspect] : std::views::enumerate(suspects)) {
     progress("narrowing it down", static_cast<double>(done) / static_cast<double>(suspects.size()));
@@ -136,9 +137,23 @@ NodeId counterpart_in(const Graph& before, const Node& node) {
   return std::ranges::max(std::views::iota(NodeId{0}, before.outputs[0].value.node + 1), {}, rank);
 }
 
+/// If the result has the right numbers: the last permute that BEFORE lacks, and that gives an order which it lacks too.
+std::optional<NodeId> stray_permute(const Evidence& evidence) {
+  const Graph& after = evidence.region.after;
+  if (!evidence.is_matched(after.outputs[0].value, Match::in_any_order)) return std::nullopt;
+  for (const Value value : computed_values(after) | std::views::reverse) {
+    const Node& node = after.producer(value);
+    const auto is_twin = [&](const Node& other) { return other.op == node.op && other.results == node.results; };
+    if (is<Permute>(node.op) && !evidence.is_matched(value, Match::in_order) &&
+        std::ranges::none_of(evidence.region.before.nodes, is_twin))
+      return value.node;
+  }
+  return std::nullopt;
+}
+
 Fault fault_in(const Evidence& evidence) {
   const Region& region = evidence.region;
-  const NodeId node = evidence.first_wrong();
+  const NodeId node = stray_permute(evidence).value_or(evidence.first_wrong());
   return {{region.before, region.after, evidence.feeds, node, counterpart_in(region.before, region.after.nodes[node])},
           region.origins[1][node]};
 }

@@ -67,6 +67,12 @@ int64_t work_of(const Graph& graph, const Binding& sizes) {
   return total.value();
 }
 
+bool is_deep(const Graph& graph, const Binding& sizes) {
+  constexpr size_t kManyOps = 32;
+  constexpr int64_t kMuchWork = int64_t{1} << 16;
+  return graph.op_count() >= kManyOps || work_of(graph, sizes) >= kMuchWork;
+}
+
 std::vector<Binding> sample_sizes(const Graph& before, const Graph& after) {
   const std::vector<std::string> symbols = input_symbols(before);
   if (symbols.empty()) return {Binding()};

@@ -13,6 +13,9 @@ std::vector<Binding> sample_sizes(const Graph& before, const Graph& after);
 /// Roughly how many elements an evaluation has to compute.
 int64_t work_of(const Graph& graph, const Binding& sizes);
 
+/// Whether it has enough ops or elements for the worst that rounding could do to be far more than it really does.
+bool is_deep(const Graph& graph, const Binding& sizes);
+
 /// "N=3, M=5"
 std::string sizes_text(const Binding& sizes);
 

@@ -23,13 +23,11 @@ Verification compare_values(const Pair& pair, std::span<const Binding> samples, 
   constexpr int64_t kMostBoundedWork = int64_t{1} << 19;
   if (work_of(pair.before, samples[0]) > kMostBoundedWork) return compare_perturbed(pair, samples, options);
   Verification bounded = compare_numerically(pair, samples, options);
-  if (bounded.verdict != Verdict::undecided || !bounded.blocker.empty()) return bounded;
+  const bool deep = is_deep(pair.before, samples[0]);
+  if (bounded.verdict == Verdict::different || !bounded.blocker.empty() || (bounded.holds() && !deep)) return bounded;
   Verification perturbed = compare_perturbed(pair, samples, options);
   // Where bounds cannot settle a shallow graph, it sits on some boundary, and a gap between runs is no witness.
-
-  return perturbed.holds() || (perturbed.verdict == Verdict::different && pair.before.op_count() >= kDeepGraph)
-             ? perturbed
-             : bounded;
+  return perturbed.holds() || (perturbed.verdict == Verdict::different && deep) ? perturbed : bounded;
 }
 
 /// A NaN, a rounding boundary or an opaque op may hide the outputs although it lies outside what was rewritten.

@@ -164,3 +164,15 @@ def test_a_convolution_over_symbolic_extents_is_tested_at_sizes():
     before = scaled_conv("before.onnx", 1, "Mul(c, two)")
     assert report("verify", before, scaled_conv("after.onnx", 2, "Identity(c)"))["verdict"] == "tested"
     assert report("verify", before, scaled_conv("wrong.onnx", 3, "Identity(c)"), status=1)["verdict"] == "different"
+
+
+def test_a_slightly_wrong_weight_is_not_hidden_by_a_worst_case_bound():
+    def two_layers(name, nudge):
+        model = parse_model("g (float[16,96] x) => (float[16,96] y) { a = MatMul(x, v) b = Tanh(a) y = MatMul(b, w) }")
+        v, w = np.random.default_rng(0).normal(0, 0.1, (2, 96, 96)).astype(np.float32)
+        v[1, 2] += nudge
+        model.graph.initializer.extend([numpy_helper.from_array(v, "v"), numpy_helper.from_array(w, "w")])
+        onnx.save(model, name)
+        return name
+
+    assert report("verify", two_layers("a.onnx", 0), two_layers("b.onnx", 1e-4), status=1)["node"] == "a"
