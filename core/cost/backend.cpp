@@ -18,6 +18,7 @@ std::span<const Backend> backends() {
   static const std::array kBackends{
       Backend{.name = "generic"},
       Backend{.name = "cadence", .is_free = is_outermost_unit_slice, .lowerings = {"outermost-slice-concat"}},
+      Backend{.name = "blas", .rearranges_products = true},
   };
   return kBackends;
 }

@@ -16,10 +16,10 @@ struct Backend {
   std::vector<std::string> permutes{""};
   /// Whether a permute or a view may be moved across this op.
   bool (*may_cross)(const Op& op) = [](const Op&) { return true; };
-  /// Whether this movement op costs nothing.
-  std::function<bool(const Op& op, const OperandTypes& operands)> is_free = [](const Op&, const OperandTypes&) {
-    return false;
-  };
+  /// Whether this movement op costs nothing. Empty if none does.
+  std::function<bool(const Op& op, const OperandTypes& operands)> is_free;
+  /// Whether a matrix product may take its operands transposed, swapped, or with their inner axis in another order.
+  bool rearranges_products = false;
   /// The lowering passes that must run last.
   std::vector<std::string> lowerings;
 };

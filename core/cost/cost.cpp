@@ -23,8 +23,17 @@ Shape left_after_cropping(const Pad& pad, Shape shape) {
 
 }  // namespace
 
+CostSizes large_sizes() {
+  static const Binding kNoneKnown;
+  return {kNoneKnown, 1024};
+}
+
+int64_t bytes_in(const Type& type, CostSizes sizes) {
+  return Extent::saturating_product(elements(type.shape, sizes), size_of(type.dtype));
+}
+
 int64_t bytes_moved(const Node& node, const OperandTypes& operands, const Backend& backend, CostSizes sizes) {
-  if (!moves_data(node.op) || backend.is_free(node.op, operands)) return 0;
+  if (!moves_data(node.op) || (backend.is_free && backend.is_free(node.op, operands))) return 0;
   const int64_t written = elements(is<Split>(node.op) ? operands[0]->shape : node.type().shape, sizes);
   int64_t read = written;
   // These may write some elements more than once, but need to read each only once.

@@ -12,6 +12,11 @@ struct CostSizes {
   int64_t otherwise = 1;
 };
 
+/// A rewrite must not add movement at the hinted sizes, nor at these.
+CostSizes large_sizes();
+
+int64_t bytes_in(const Type& type, CostSizes sizes);
+
 /// The cost of one node whose data is not constant.
 int64_t bytes_moved(const Node& node, const OperandTypes& operands, const Backend& backend, CostSizes sizes);
 

@@ -16,6 +16,10 @@ struct Site {
   int opset;
 };
 
+inline Site site_of(const Graph& graph, NodeId id) {
+  return {graph.nodes[id], graph.types(graph.nodes[id].inputs), graph.dialect, graph.opset};
+}
+
 /// An op that does a node's work on stored tensors.
 template <class Layout>
 struct Carried {

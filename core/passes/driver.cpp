@@ -14,14 +14,23 @@ bool sweep(Graph& graph, std::span<const Pass* const> passes, PassKind kind, con
   Rewriter rewriter(graph, backend);
   rewriter.set_gate(gate_for(kind));
   for (const Pass* pass : passes) {
-    if (pass->kind != kind) continue;
+    Rule* const* rule = std::get_if<Rule*>(&pass->rule);
+    if (pass->kind != kind || rule == nullptr) continue;
     // Only a strict fall in cost guarantees an end, so only optimisations see the nodes that they add.
     const NodeId end = kind == PassKind::optimisation ? UINT32_MAX : rewriter.size();
     for (NodeId id = 0; id < std::min(end, rewriter.size()); ++id) {
-      if (rewriter.is_alive(id) && !pass->rule(rewriter, id)) rewriter.drop_tentative_nodes();
+      if (rewriter.is_alive(id) && !(*rule)(rewriter, id)) rewriter.drop_tentative_nodes();
     }
   }
   return std::move(rewriter).finish();
+}
+
+/// Rules for the whole graph cost more, so they wait until the others have nothing left to do.
+bool run_graph_rules(Graph& graph, std::span<const Pass* const> passes, PassKind kind, const Backend& backend) {
+  return std::ranges::any_of(passes, [&](const Pass* pass) {
+    GraphRule* const* rule = std::get_if<GraphRule*>(&pass->rule);
+    return pass->kind == kind && rule != nullptr && (*rule)(graph, backend);
+  });
 }
 
 }  // namespace
@@ -43,7 +52,7 @@ bool run_passes(Graph& graph, std::span<const Pass* const> passes, const Backend
   bool changed = false;
   for (const PassKind kind :
        {PassKind::normalisation, PassKind::precision, PassKind::optimisation, PassKind::lowering}) {
-    while (sweep(graph, passes, kind, backend)) {
+    while (sweep(graph, passes, kind, backend) || run_graph_rules(graph, passes, kind, backend)) {
       changed = true;
       if (kind != PassKind::optimisation) break;
     }

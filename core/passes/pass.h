@@ -7,6 +7,9 @@ namespace axcheck {
 /// Tries one rewrite at one node.
 using Rule = Outcome(Rewriter& graph, NodeId id);
 
+/// Rewrites a whole graph, and returns whether it did. Each change must pass the rewriter's gate.
+using GraphRule = bool(Graph& graph, const Backend& backend);
+
 enum class PassKind : uint8_t {
   normalisation,  ///< respells nodes; runs once, first
   optimisation,   ///< lowers the cost; runs to a fixed point
@@ -16,7 +19,7 @@ enum class PassKind : uint8_t {
 
 struct Pass {
   std::string_view name;
-  Rule* rule;
+  std::variant<Rule*, GraphRule*> rule;
   /// The generator's motif that most often makes it fire.
   std::string_view motif;
   std::string_view summary;

@@ -10,9 +10,6 @@ namespace axcheck {
 
 /// What a proposal would change, and how to undo the counting.
 struct Rewriter::Tally {
-  /// A rewrite must not add movement at the hinted sizes, nor when the symbols are large.
-  static constexpr int64_t kLargeSize = 1024;
-
   __int128 hinted_bytes = 0;
   __int128 large_bytes = 0;
   int nodes = 0;
@@ -134,7 +131,7 @@ void Rewriter::count(NodeId id, int sign, Tally& tally) const {
   if (states_[id].constant || !moves_data(counted.op)) return;
   const OperandTypes operands = types(counted.inputs);
   tally.hinted_bytes += static_cast<__int128>(sign) * bytes_moved(counted, operands, backend_, {graph_.hints});
-  tally.large_bytes += static_cast<__int128>(sign) * bytes_moved(counted, operands, backend_, {{}, Tally::kLargeSize});
+  tally.large_bytes += static_cast<__int128>(sign) * bytes_moved(counted, operands, backend_, large_sizes());
 }
 
 /// A node comes alive with its first use and dies with its last, and so in turn may the nodes that it reads.

@@ -6,6 +6,7 @@ namespace axcheck {
 Rule normalize_reduction_axes, remove_identities, fold_constant_layout, permute_before_reduce, permutes_around_region,
     fuse_permutes, permute_to_view, fuse_views, fuse_siblings, permute_after_concat, permute_across_view,
     slice_before_permute, propagate_permutes, propagate_views, widen_fp16_sum, outermost_slice_concat;
+GraphRule place_layouts;
 
 namespace {
 
@@ -41,6 +42,8 @@ constexpr Pass kPasses[] = {
      "moves a permute up or down to where it costs less"},
     {"propagate-views", propagate_views, "view-region",
      "moves a view up or down to meet another"},
+    {"place-layouts", place_layouts, "region",
+     "chooses the memory order of every op at once, so that the least data moves"},
     {"widen-fp16-sum", widen_fp16_sum, "scaled-half-sum",
      "scales an fp16 sum in fp32", precision},
     {"outermost-slice-concat", outermost_slice_concat, "permute-slice",

@@ -1,5 +1,5 @@
 // examples/PASS.txt holds the examples of a pass. Each is a line "== title", a graph, a line "--", and the graph that
-// the pass makes of it, or nothing if it must stay. A title that ends in "(cadence)" runs under that backend.
+// the pass makes of it, or nothing if it must stay. A title that ends in "(NAME)" runs under that backend.
 
 #include <boost/algorithm/string.hpp>
 
@@ -26,7 +26,10 @@ void check_example(const std::string& pass, const std::string& text) {
 
   const Graph before = graph_of(text.substr(body, divider - body));
   const Graph wanted = rest.empty() ? before : graph_of(rest);
-  const Backend* backend = title.ends_with("(cadence)") ? must(find_backend("cadence")) : nullptr;
+  const Backend* backend = nullptr;
+  for (const Backend& named : backends()) {
+    if (title.ends_with(fmt::format("({})", named.name))) backend = &named;
+  }
   const Graph after = must(builtin_target(pass, backend)).rewrite(before, {}).after.value_or(before);
   const auto same = [&](const Output& x, const Output& y) { return same_tree(after, x.value, wanted, y.value); };
   EXPECT_TRUE(after.op_count() == wanted.op_count() && std::ranges::equal(after.outputs, wanted.outputs, same))
