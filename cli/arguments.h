@@ -55,6 +55,7 @@ struct Arguments {
   std::string like;
   std::string known;
   std::string junit;
+  std::optional<double> max_missed;
 };
 
 /// Runs a command, prints its result or its error, and returns the exit status.

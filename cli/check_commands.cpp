@@ -56,6 +56,10 @@ Result<CheckOptions> read_options(const Arguments& arguments, const Target& targ
   CheckOptions options{arguments.seed, arguments.cases.value_or(cases), arguments.seconds.transform(as_seconds),
                        arguments.jobs};
   options.timeout = arguments.target.timeout.transform(as_seconds);
+  options.measures_all = arguments.max_missed.has_value();
+  options.shows_missed = true;
+  if (arguments.max_missed && !target.gives_graphs)
+    return invalid("--max-missed needs a target that gives graphs, which {} does not", target.name);
   AX_TRY(read_shard(arguments.shard, options));
   if (arguments.like.empty()) return options;
   options.like = neighbourhoods(AX_TRY(graph_in(arguments.like, arguments.target)), arguments.seed);
@@ -67,12 +71,14 @@ TestCase test_case(const Finding& finding, std::string outcome) {
   return {finding.path.filename().string(), std::move(outcome), finding.failure.message, describe(finding)};
 }
 
-std::vector<TestCase> test_cases(const CheckReport& report, const KnownFindings& known) {
+std::vector<TestCase> test_cases(const CheckReport& report, const KnownFindings& known, const Arguments& arguments) {
   std::vector<TestCase> cases;
   const std::optional<std::string> shortfall = report.shortfall();
   for (const auto& [name, tally] : report.targets) {
     if (!std::ranges::contains(report.findings, name, &Finding::target))
       cases.push_back({name, shortfall ? "error" : "", shortfall.value_or("")});
+    if (const std::optional<std::string> excess = missed_too_much(name, tally, arguments))
+      cases.push_back({name + ": missed optimisations", "failure", *excess});
   }
   for (const Finding& finding : report.findings) cases.push_back(test_case(finding, "failure"));
   for (const Finding& finding : known.failing) cases.push_back(test_case(finding, "skipped"));
@@ -132,7 +138,7 @@ Result<Printed> check_command(const Arguments& arguments) {
   for (Finding& finding : report.findings)
     AX_TRY(save_finding(finding, *std::ranges::find(targets, finding.target, &Target::name), folder));
   if (!arguments.junit.empty())
-    AX_TRY(write_file(arguments.junit, junit_xml(test_cases(report, known), report.time.count())));
+    AX_TRY(write_file(arguments.junit, junit_xml(test_cases(report, known, arguments), report.time.count())));
   return summary(report, known, arguments);
 }
 

@@ -7,6 +7,7 @@
 #include "axcheck/io/files.h"
 #include "axcheck/io/picture.h"
 #include "axcheck/ir/text.h"
+#include "axcheck/passes/explain.h"
 #include "commands.h"
 #include "table.h"
 #include "targets.h"
@@ -29,6 +30,13 @@ std::string sizes_note(const Graph& graph) {
   for (const std::string& symbol : input_symbols(graph))
     sizes.push_back(fmt::format("{}={}", symbol, Extent::symbol(symbol).evaluate(graph.hints, 1)));
   return sizes.empty() ? "" : fmt::format(", with {}", fmt::join(sizes, ", "));
+}
+
+void add_standing(LayoutExplanation::Standing standing, Printed& printed) {
+  constexpr std::array kSentences{"no layout that was considered moves less", "a layout that moves less exists",
+                                  "the search was not complete, so a layout that moves less may exist"};
+  printed.json["layout"] = format_as(standing);
+  printed.text += fmt::format("{}\n", kSentences[static_cast<size_t>(standing)]);
 }
 
 /// Runs the passes that the arguments name, or else the pipeline.
@@ -68,13 +76,16 @@ Result<Printed> optimize_command(const Arguments& arguments) {
                        {"nodes_before", before.op_count()},
                        {"nodes_after", after.op_count()},
                        {"written", verification.holds()}});
-  printed.text += fmt::format("{} ops move {} bytes before, and {} ops move {} after{}\n{} {}\n", before.op_count(),
-                              bytes_before, after.op_count(), bytes_after, sizes_note(before),
-                              verification.holds() ? "wrote" : "did not write", arguments.out);
+  printed.text += fmt::format("{} ops move {} bytes before, and {} ops move {} after{}\n", before.op_count(),
+                              bytes_before, after.op_count(), bytes_after, sizes_note(before));
+  add_standing(explain_layout(after, backend).standing, printed);
+  printed.text += fmt::format("{} {}\n", verification.holds() ? "wrote" : "did not write", arguments.out);
   return printed;
 }
 
 Result<Printed> cost_command(const Arguments& arguments) {
+  if (!arguments.out.empty() && extension_of(arguments.out) != ".svg")
+    return invalid("{}: -o takes a .svg file", arguments.out);
   const Backend& backend = *AX_TRY(backend_for(arguments.target));
   Graph graph = AX_TRY(graph_in(arguments.graph, arguments.target));
   graph.hints = AX_TRY(costed_sizes(arguments, graph));
@@ -82,6 +93,7 @@ Result<Printed> cost_command(const Arguments& arguments) {
   const std::vector<bool> constant = constant_nodes(graph);
   const int64_t total = bytes_moved(graph, backend);
   const auto opaque = std::ranges::count_if(graph.nodes, [](const Node& node) { return is<Opaque>(node.op); });
+  const auto [standing, reasons] = explain_layout(graph, backend);
 
   Printed printed{
       .json = {{"bytes_moved", total}, {"backend", backend.name}, {"opaque_nodes", opaque}, {"nodes", json::array()}}};
@@ -93,11 +105,21 @@ Result<Printed> cost_command(const Arguments& arguments) {
                     fmt::format("{} {}", name_of(node.op), attributes_text(node.op, TextStyle::brief)),
                     format_as(node.type()), fmt::to_string(bytes[id])});
     printed.json["nodes"].push_back({{"name", name_of(graph, id)}, {"op", name_of(node.op)}, {"bytes", bytes[id]}});
+    if (reasons.contains(id)) printed.json["nodes"].back()["reason"] = reasons.at(id);
   }
   if (rows.size() > 1) printed.text = table_text(rows, 3) + '\n';
+  for (const auto& [id, reason] : reasons) printed.text += fmt::format("{}: {}\n", name_of(graph, id), reason);
+  if (!reasons.empty()) printed.text += '\n';
   printed.text +=
       fmt::format("{} bytes are read and written under the {} backend{}\n", total, backend.name, sizes_note(graph));
   if (opaque > 0) printed.text += fmt::format("that leaves out the opaque ops, of which there are {}\n", opaque);
+  add_standing(standing, printed);
+  if (arguments.out.empty()) return printed;
+
+  const Panel panel{Path(arguments.graph).filename().string(), &graph, {}, bytes, reasons};
+  AX_TRY(write_file(arguments.out, draw_svg({&panel, 1})));
+  printed.text += fmt::format("wrote {}\n", arguments.out);
+  printed.json["path"] = arguments.out;
   return printed;
 }
 

@@ -40,7 +40,7 @@ void add_tolerances(CLI::App& app, TargetArguments& target) {
 }
 
 void add_backend(CLI::App& app, TargetArguments& target) {
-  app.add_option("--backend", target.backend, "Whose costs count: generic or cadence")->type_name("NAME");
+  app.add_option("--backend", target.backend, "Whose costs count: generic, cadence or blas")->type_name("NAME");
 }
 
 /// An option that may be repeated, and takes one word each time.
@@ -134,6 +134,11 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->group("Graphs");
   check.add_option("--known", arguments.known, "Accepted findings, so that only new ones fail the run")
       ->type_name("DIR");
+  check
+      .add_option("--max-missed", arguments.max_missed,
+                  "Fail if more than this share of the movement that the target leaves is needless")
+      ->type_name("PERCENT")
+      ->check(at_least(0, "a percentage") & CLI::Range(0.0, 100.0).description(""));
   add_junit(check, arguments);
   check.add_option("--served-on", arguments.target.served_on)->group("");  // for the Python package
 
@@ -154,10 +159,12 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_dims(optimize, arguments, "Count bytes at this size; the extent stays symbolic");
   add_tolerances(optimize, arguments.target);
 
-  CLI::App& cost = command("cost", "Show the data movement, node by node");
+  CLI::App& cost = command("cost", "Show the data movement, node by node, and why each permute stays");
   add_graph(cost, "GRAPH");
   add_backend(cost, arguments.target);
   add_dims(cost, arguments, "Count bytes at this size (default: 1)");
+  cost.add_option("-o,--out", arguments.out, "A .svg file to draw the graph in, with movement marked by size")
+      ->type_name("FILE");
 
   CLI::App& shrink = command("shrink", "Cut a graph on which the target fails to a minimal one");
   add_graph(shrink, "GRAPH");

@@ -1,5 +1,6 @@
 #include "reports.h"
 
+#include "axcheck/ir/text.h"
 #include "table.h"
 
 namespace axcheck::cli {
@@ -7,12 +8,22 @@ namespace {
 
 using nlohmann::json;
 
+json json_of(const Missed& missed) {
+  return {{"measured", missed.measured},
+          {"cases", missed.cases},
+          {"bytes_left", missed.bytes_left},
+          {"bytes_best", missed.bytes_best},
+          {"percent", missed.percent()}};
+}
+
 json json_of(const Tally& tally) {
   json verdicts;
   for (size_t i = 0; i < kVerdicts.size(); ++i) verdicts[kVerdicts[i]] = tally.verdicts[i];
   const double mean_nodes = static_cast<double>(tally.ops) / static_cast<double>(std::max<uint64_t>(tally.cases, 1));
-  return {{"cases", tally.cases}, {"fired", tally.fired},     {"failed", tally.failed},
-          {"verdicts", verdicts}, {"mean_nodes", mean_nodes}, {"bytes_saved", tally.bytes_before - tally.bytes_after}};
+  return {{"cases", tally.cases},           {"fired", tally.fired},
+          {"failed", tally.failed},         {"verdicts", verdicts},
+          {"mean_nodes", mean_nodes},       {"bytes_saved", tally.bytes_before - tally.bytes_after},
+          {"missed", json_of(tally.missed)}};
 }
 
 Row row_of(const std::string& name, const Tally& tally) {
@@ -21,7 +32,22 @@ Row row_of(const std::string& name, const Tally& tally) {
                                      static_cast<double>(std::max<uint64_t>(tally.cases, 1)))};
   for (const uint64_t count : tally.verdicts) row.push_back(fmt::to_string(count));
   row.push_back(fmt::to_string(tally.bytes_before - tally.bytes_after));
+  row.push_back(tally.missed.measured == 0 ? "-" : fmt::format("{:.1f}%", tally.missed.percent()));
   return row;
+}
+
+void add_missed_examples(const CheckReport& report, Printed& printed) {
+  json& examples = printed.json["missed"]["examples"] = json::array();
+  for (const MissedExample& example : report.missed) {
+    printed.text += describe(example) + '\n';
+    examples.push_back({{"nodes", example.before.op_count()},
+                        {"bytes_left", example.bytes_left},
+                        {"bytes_best", example.bytes_best},
+                        {"before", to_text(example.before)},
+                        {"after", to_text(example.after)},
+                        {"best", to_text(example.best)},
+                        {"description", describe(example)}});
+  }
 }
 
 }  // namespace
@@ -49,6 +75,12 @@ std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::optional<std::string> missed_too_much(const std::string& name, const Tally& tally, const Arguments& arguments) {
+  if (!arguments.max_missed || tally.missed.percent() <= *arguments.max_missed) return std::nullopt;
+  return fmt::format("{:.3g}% of the movement that {} leaves is needless, which is over {}%", tally.missed.percent(),
+                     name, *arguments.max_missed);
+}
+
 Printed summary(const CheckReport& report, const KnownFindings& known, const Arguments& arguments) {
   Printed printed = listing(report.findings);
   const Tally total = report.total();
@@ -60,6 +92,7 @@ Printed summary(const CheckReport& report, const KnownFindings& known, const Arg
                        {"target_seconds", total.target_time.count()},
                        {"known", json::array()},
                        {"gone", known.gone}});
+  add_missed_examples(report, printed);
   const size_t findings_end = printed.text.size();
   for (const Finding& finding : known.failing) {
     printed.json["known"].push_back(json_of(finding));
@@ -72,7 +105,8 @@ Printed summary(const CheckReport& report, const KnownFindings& known, const Arg
   for (const auto& [reason, count] : report.doubts)
     printed.text += fmt::format("undecided on {}: {}\n", counted(count, "case"), reason);
 
-  std::vector<Row> rows{{"pass", "cases", "fired", "proved", "tested", "different", "undecided", "bytes saved"}};
+  std::vector<Row> rows{
+      {"pass", "cases", "fired", "proved", "tested", "different", "undecided", "bytes saved", "missed"}};
   for (const auto& [name, tally] : report.targets) {
     rows.push_back(row_of(name, tally));
     printed.json["targets"][name] = json_of(tally);
@@ -87,6 +121,13 @@ Printed summary(const CheckReport& report, const KnownFindings& known, const Arg
     printed.exit = Exit::undecided;
     printed.text += fmt::format("undecided: {}\n", *shortfall);
     printed.json["reason"] = *shortfall;
+  }
+  for (const auto& [name, tally] : report.targets) {
+    if (const std::optional<std::string> excess = missed_too_much(name, tally, arguments)) {
+      printed.exit = Exit::found;
+      printed.text += *excess + '\n';
+      printed.json["reason"] = *excess;
+    }
   }
   printed.text += '\n' + table_text(rows, 1);
   return printed;

@@ -45,6 +45,7 @@ class Run {
     }
     std::ranges::sort(report_.findings, {},
                       [](const Finding& f) { return std::tuple(f.target, f.failure.kind, f.first_case); });
+    shrink_missed();
     return std::move(report_);
   }
 
@@ -56,6 +57,15 @@ class Run {
              report_.findings}
           .work(send, predecessor);
     });
+  }
+
+  /// This adds a few percent to the run.
+  void shrink_missed() {
+    constexpr uint64_t kLeastCalls = 30;
+    constexpr uint64_t kCasesPerCall = 50;
+    report_.missed = missed_.examples(targets_[0], kLeastCalls + report_.total().cases / kCasesPerCall,
+                                      options_.timeout.value_or(Seconds(10)));
+    report_.time = std::chrono::steady_clock::now() - start_;
   }
 
   void serve_workers() {
@@ -77,6 +87,10 @@ class Run {
     if (line.starts_with(kDoubtLine)) ++report_.doubts[std::string(line.substr(1))];
     if (line.starts_with(kUnmodelledLine)) ++report_.unmodelled[std::string(line.substr(1))];
     if (line.starts_with(kFindingLine)) add_by_cause(report_.findings, decode_finding(line.substr(1)));
+    if (line.starts_with(kMissedLine)) {
+      const Finding missed = decode_finding(line.substr(1));
+      missed_.add(missed.first_case, missed.before);
+    }
   }
 
   void replace(size_t job) {
@@ -104,6 +118,7 @@ class Run {
   SharedArray<WorkerState> states_;
   SharedArray<Tally> tallies_;
   std::vector<std::unique_ptr<Child>> children_;
+  MissedCases missed_;
   CheckReport report_;
 };
 
@@ -124,6 +139,7 @@ Tally& Tally::operator+=(const Tally& other) {
   bytes_before += other.bytes_before;
   bytes_after += other.bytes_after;
   target_time += other.target_time;
+  missed += other.missed;
   return *this;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "axcheck/campaign/finding.h"
+#include "axcheck/campaign/missed.h"
 
 namespace axcheck {
 
@@ -22,6 +23,10 @@ struct CheckOptions {
   std::vector<Graph> like;
   /// Causes that need not be shrunk again.
   std::vector<Finding> known;
+  /// Whether missed optimisations are measured on every case, rather than on a sample.
+  bool measures_all = false;
+  /// Whether to shrink examples of them, if there is one target.
+  bool shows_missed = false;
   /// Called several times a second with the fraction that is done and the cases so far. Returns false to stop the run.
   std::function<bool(double done, uint64_t cases)> progress;
 };
@@ -40,6 +45,7 @@ struct Tally {
 
   /// What a contained target took itself, shrinking included.
   Seconds target_time{};
+  Missed missed;
 
   uint64_t count(Verdict verdict) const { return verdicts[static_cast<size_t>(verdict)]; }
   void add(const Judgement& judgement, size_t op_count);
@@ -56,6 +62,7 @@ struct CheckReport {
   /// How many were undecided because of each op that is not modelled.
   std::map<std::string, uint64_t> unmodelled;
   Seconds time{};
+  std::vector<MissedExample> missed;
 
   Tally total() const;
   /// Why a run without findings still shows too little, or nothing if it holds.

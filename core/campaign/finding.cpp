@@ -9,7 +9,6 @@
 #include "axcheck/shrink/shrink.h"
 
 namespace axcheck {
-namespace {
 
 std::string indented(std::string_view text) {
   std::string result;
@@ -18,6 +17,8 @@ std::string indented(std::string_view text) {
   }
   return result;
 }
+
+namespace {
 
 std::string names_text(std::span<const std::string> names) {
   if (names.empty()) return "no op";

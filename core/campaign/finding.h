@@ -38,6 +38,9 @@ Finding shrink_finding(const Target& target, const Graph& graph, const Judgement
 /// The failure's message without the names and numbers that change from graph to graph.
 std::string gist_of(const Failure& failure);
 
+/// A block of a description.
+std::string indented(std::string_view text);
+
 /// For people: the graphs before and after, what is wrong and where it came from, and how to replay it.
 std::string describe(const Finding& finding);
 

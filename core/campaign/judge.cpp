@@ -29,14 +29,6 @@ Rewrite call(const Target& target, const Graph& graph, Seconds limit) {
   return rewrite;
 }
 
-/// What an opaque op moves is not known, so costs compare only if none of them was replaced.
-bool keeps_opaque_ops(const Graph& before, const Graph& after) {
-  return std::ranges::all_of(before.nodes, [&](const Node& node) {
-    return !is<Opaque>(node.op) ||
-           std::ranges::count(after.nodes, node.op, &Node::op) >= std::ranges::count(before.nodes, node.op, &Node::op);
-  });
-}
-
 /// The op whose bytes rose the most.
 std::string_view costlier_op(const Graph& before, const Graph& after, const Backend& backend) {
   std::map<std::string_view, int64_t> rise;
@@ -53,6 +45,13 @@ FindingKind kind_of(Difference difference) {
 }
 
 }  // namespace
+
+bool keeps_opaque_ops(const Graph& before, const Graph& after) {
+  return std::ranges::all_of(before.nodes, [&](const Node& node) {
+    return !is<Opaque>(node.op) ||
+           std::ranges::count(after.nodes, node.op, &Node::op) >= std::ranges::count(before.nodes, node.op, &Node::op);
+  });
+}
 
 Judgement judge(const Target& target, const Graph& graph, Seconds limit) {
   Rewrite rewrite = call(target, graph, limit);

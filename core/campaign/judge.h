@@ -24,6 +24,9 @@ struct Judgement {
   Seconds time{};
 };
 
+/// What an opaque op moves is not known, so costs compare only if none of them was replaced.
+bool keeps_opaque_ops(const Graph& before, const Graph& after);
+
 /// Runs the target in this process, unless it is contained. If it takes longer than a `limit` above zero, SIGALRM ends
 /// the process.
 Judgement judge(const Target& target, const Graph& graph, Seconds limit = {});

@@ -69,6 +69,8 @@ struct Target {
   bool contained = false;
   /// Whether runs that are limited only by time steer toward what made it fire.
   bool steered = true;
+  /// False for a runtime, which gives numbers.
+  bool gives_graphs = true;
   /// Such as "onnxslim 0.1.90".
   std::string version;
   /// Writes a finding's stand-alone Python test, and may set its note. Without it, findings get a C++ one.

@@ -39,6 +39,7 @@ class Session {
         send_(kDoubtLine + boost::trim_copy(gist_of({FindingKind::invalid_graph, judgement.doubt})));
       }
       if (judgement.failure) report(graph, judgement);
+      if (is_sampled()) measure(graph, judgement);
       // What fails already would only show the same cause again.
       if (steers() && judgement.after && !judgement.failure && judgement.verdict != Verdict::undecided)
         steering_[which_].note(graph, *judgement.after);
@@ -104,6 +105,20 @@ class Session {
     state_.usual_seconds *= taken > state_.usual_seconds ? step : 1 / step;
     if (!std::exchange(state_.has_timed, true) && target().contained) state_.usual_seconds = taken;
     return judgement;
+  }
+
+  /// The pipeline takes about as long as a case in this process, and a fraction of one in another.
+  bool is_sampled() const {
+    constexpr uint64_t kFirstCases = 500;
+    const uint64_t one_in = target().contained ? 4 : 64;
+    return options_.measures_all || index_ < kFirstCases || scramble(index_) % one_in == 0;
+  }
+
+  void measure(const Graph& graph, const Judgement& judgement) {
+    const Missed missed = measure_missed(target(), graph, judgement);
+    worker_.tallies[which_].missed += missed;
+    if (missed.cases > 0 && options_.shows_missed && worker_.targets.size() == 1 && missed_.add(index_, graph))
+      send_(kMissedLine + encode(Finding{.before = graph, .first_case = index_}));
   }
 
   /// Looks again, in isolation, at the case that ended the last worker.
@@ -173,6 +188,7 @@ class Session {
   const Child::Send& send_;
   std::vector<Steering> steering_;  // by target
   std::unordered_map<uint64_t, Judgement> remembered_;
+  MissedCases missed_;
 
   // The case in hand
   uint64_t index_ = 0;

@@ -37,6 +37,7 @@ struct RunState {
 inline constexpr char kFindingLine = 'F';
 inline constexpr char kDoubtLine = 'D';
 inline constexpr char kUnmodelledLine = 'U';
+inline constexpr char kMissedLine = 'M';
 
 struct Worker {
   std::span<const Target> targets;

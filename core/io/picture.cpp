@@ -22,6 +22,9 @@ struct Box {
   std::vector<size_t> sources;
   int row = 0;
   int centre = 0;
+  /// What it moves, as a share of the most that any node does.
+  double weight = 0;
+  std::string note;
 
   int width() const {
     return style.empty() ? 0 : static_cast<int>(std::max(heading.size(), detail.size())) * kCharWidth + kGap;
@@ -36,7 +39,7 @@ std::string shortened(const std::string& text) {
 std::string_view style_of(const Op& op) {
   if (is_source(op)) return "source";
   if (is<Opaque>(op)) return "opaque";
-  return is_movement(op) ? "moves" : is_view(op) ? "view" : "computes";
+  return moves_data(op) ? "moves" : is_view(op) ? "view" : "computes";
 }
 
 std::string heading_of(const Node& node) {
@@ -44,6 +47,16 @@ std::string heading_of(const Node& node) {
   if (const auto* opaque = node.as<Opaque>()) return opaque->type;
   const std::string attributes = attributes_text(node.op, TextStyle::brief);
   return fmt::format("{}{}{}", name_of(node.op), attributes.empty() ? "" : " ", attributes);
+}
+
+void mark_movement(const Panel& panel, std::vector<Box>& boxes) {
+  const int64_t most = panel.bytes.empty() ? 0 : std::ranges::max(panel.bytes);
+  for (size_t i = 0; i < panel.bytes.size(); ++i) {
+    if (panel.bytes[i] == 0) continue;
+    boxes[i].weight = static_cast<double>(panel.bytes[i]) / static_cast<double>(most);
+    boxes[i].detail += fmt::format(", {} bytes", panel.bytes[i]);
+  }
+  for (const auto& [node, note] : panel.notes) boxes[node].note = note;
 }
 
 std::vector<Box> boxes_of(const Panel& panel) {
@@ -55,6 +68,7 @@ std::vector<Box> boxes_of(const Panel& panel) {
     for (const Value input : node.inputs) box.sources.push_back(input.node);
     boxes.push_back(std::move(box));
   }
+  mark_movement(panel, boxes);
   for (size_t i = 0; const Output& output : graph.outputs) {
     boxes.push_back({shortened(output.name.empty() ? fmt::format("output {}", i) : output.name),
                      format_as(graph.type(output.value)),
@@ -122,11 +136,15 @@ std::string draw_box(const Box& box, std::span<const Box> boxes) {
                        box.top(), box.style.empty() ? fmt::format(" v{}", kBoxHeight) : "");
   }
   if (box.style.empty()) return svg;
+  constexpr double kWidestBorder = 14;
+  const std::string border =
+      box.weight == 0 ? "" : fmt::format(" style='stroke:#d95f02;stroke-width:{:.1f}'", 2 + kWidestBorder * box.weight);
   return svg + fmt::format(
-                   "<rect class='{0}' x='{1}' y='{2}' width='{3}' height='{4}' rx='6'/>\n"
-                   "<text x='{5}' y='{6}'>{7}</text><text class='type' x='{5}' y='{8}'>{9}</text>\n",
+                   "<g>{10}<rect class='{0}' x='{1}' y='{2}' width='{3}' height='{4}' rx='6'{11}/>\n"
+                   "<text x='{5}' y='{6}'>{7}</text><text class='type' x='{5}' y='{8}'>{9}</text></g>\n",
                    box.style, box.centre - box.width() / 2, box.top(), box.width(), kBoxHeight, box.centre,
-                   box.top() + 18, xml_text(box.heading), box.top() + 34, xml_text(box.detail));
+                   box.top() + 18, xml_text(box.heading), box.top() + 34, xml_text(box.detail),
+                   box.note.empty() ? "" : fmt::format("<title>{}</title>", xml_text(box.note)), border);
 }
 
 }  // namespace
@@ -152,7 +170,8 @@ std::string draw_svg(std::span<const Panel> panels) {
   return fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}'>\n<style>"
       "text{{font:13px monospace;text-anchor:middle}} .type{{fill:#555}} .title{{font-weight:bold}} "
-      "path{{fill:none;stroke:#666}} g rect{{stroke:#666}} .source{{fill:#fff}} .moves{{fill:#ffe0a3}} "
+      "path{{fill:none;stroke:#666}} g rect{{stroke:#666;paint-order:stroke;stroke-width:2}} .source{{fill:#fff}} "
+      ".moves{{fill:#ffe0a3}} "
       ".view{{fill:#e3f1dd}} "
       ".computes{{fill:#dbe9f8}} .opaque{{fill:#e4e4e4}} g .fault{{fill:#ffd0d0;stroke:#c00;stroke-width:3}}"
       "</style>\n<rect width='100%' height='100%' fill='#fff'/>\n{2}</svg>\n",

@@ -29,6 +29,7 @@ def test_a_run_ends_in_a_table():
         "undecided",
         "bytes",
         "saved",
+        "missed",
     ]
     assert lines[-1].split()[:2] == ["all", "1000"]
 

@@ -28,6 +28,15 @@ def test_check_takes_a_class_and_fails_if_it_never_fires():
         axcheck.check(Idle, cases=20)
 
 
+def test_check_reports_what_a_pass_misses():
+    right = onnx_faults.twin_transposes_in_wrong_order
+    with pytest.raises(axcheck.CheckFailed, match=r"is needless[\s\S]*best:") as failure:
+        axcheck.check(right, cases=300, max_missed=0)
+    missed = failure.value.report.missed
+    assert 0 < missed.bytes_best < missed.bytes_left
+    assert not failure.value.report.findings
+
+
 def test_verify_and_optimize():
     optimized = axcheck.optimize(parse_model(TWICE))
     assert [node.op_type for node in optimized.graph.node] == ["Identity"]

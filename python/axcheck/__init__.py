@@ -1,6 +1,6 @@
 """Checks passes on tensor graphs, and verifies and optimizes models. The work is done by the axcheck program."""
 
-from axcheck._checking import CheckFailed, Finding, Report, check
+from axcheck._checking import CheckFailed, Finding, Missed, Report, check
 from axcheck._models import NotVerified, Verification, optimize, verify
 from axcheck._program import BadInput
 from axcheck._wrapping import verified
@@ -9,6 +9,7 @@ __all__ = [
     "BadInput",
     "CheckFailed",
     "Finding",
+    "Missed",
     "NotVerified",
     "Report",
     "Verification",

@@ -27,6 +27,18 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Missed:
+    """The movement that the pass left and axcheck's own passes do not, over the cases that were measured."""
+
+    measured: int
+    cases: int  # those where it left more
+    bytes_left: int
+    bytes_best: int
+    percent: float  # how much of what it left is needless
+    examples: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Report:
     cases: int
     fired: int
@@ -34,10 +46,11 @@ class Report:
     verdicts: Mapping[str, int]
     findings: Sequence[Finding]
     gone: Sequence[Path]  # the known findings that no longer fail
+    missed: Missed
 
 
 class CheckFailed(AssertionError):
-    """The pass has findings, or it never fired, or too many of its rewrites could not be decided."""
+    """The pass has findings, or it never fired, or it is over `max_missed`, or too many rewrites are undecided."""
 
     def __init__(self, message: str, report: Report) -> None:
         super().__init__(message)
@@ -84,6 +97,7 @@ def check(
     atol: float = 0,
     timeout: float | str | None = None,
     known: str | os.PathLike[str] | None = None,
+    max_missed: float | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Checks a pass on generated graphs, and raises CheckFailed, with the shrunk graphs, unless it holds.
@@ -97,7 +111,7 @@ def check(
         arguments = [
             "check",
             *flags(cases=cases, time=time, seed=seed, jobs=jobs, known=known, out=out, timeout=timeout),
-            *flags(ops=ops, types=types, ranks=ranks and f"{ranks[0]}-{ranks[1]}", opset=opset),
+            *flags(ops=ops, types=types, ranks=ranks and f"{ranks[0]}-{ranks[1]}", opset=opset, max_missed=max_missed),
             *flags(declare=declarations_file(declare, folder), backend=backend, allow=allow, rtol=rtol, atol=atol),
             *flags(like=None if like is None else file_of(like, Path(folder, "like"))),
         ]
@@ -110,6 +124,7 @@ def check(
     findings = [
         Finding(f["kind"], f["nodes"], f["count"], Path(f["path"]), f["description"]) for f in result["findings"]
     ]
+    examples = [example["description"] for example in result["missed"]["examples"]]
     report = Report(
         result["cases"],
         result["fired"],
@@ -117,7 +132,13 @@ def check(
         result["verdicts"],
         findings,
         [Path(p) for p in result["gone"]],
+        Missed(
+            *(result["missed"][key] for key in ("measured", "cases", "bytes_left", "bytes_best", "percent")), examples
+        ),
     )
     if result["status"] != 0:
-        raise CheckFailed("\n".join(finding.description for finding in findings) or result["reason"], report)
+        lines = [finding.description for finding in findings]
+        if not findings:
+            lines = [result["reason"], *(examples if result["status"] == 1 else [])]
+        raise CheckFailed("\n".join(lines), report)
     return report
