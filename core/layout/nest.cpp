@@ -11,6 +11,7 @@ bool is_one_of(const Op& op, std::initializer_list<std::string_view> composites)
   return is<Composite>(op) && std::ranges::contains(composites, name_of(op));
 }
 bool is_norm(const Op& op) { return is_one_of(op, {"layer_norm", "rms_norm", "simplified_layer_norm"}); }
+bool is_global_pool(const Op& op) { return is_one_of(op, {"global_average_pool", "global_max_pool"}); }
 bool is_composite_reduction(const Op& op) { return is_one_of(op, {"norm1", "norm2", "log_sum", "log_sum_exp"}); }
 
 Nest::Loops counting(int first, int count) {
@@ -81,6 +82,31 @@ Nest product_nest(const Site& site) {
   return nest;
 }
 
+/// Each axis keeps a loop of its own, since runtimes resize at certain ranks only.
+Nest resize_nest(const Site& site, const Composite& op) {
+  const Shape& shape = site.operands[0]->shape;
+  Nest nest = nest_along(site, along, AxisSet::all(shape.size()));
+  const auto& scales = op.get<std::vector<float>>("scales");
+  const auto& axes = op.get<Integers>("axes");
+  for (size_t i = 0; i < (axes.empty() ? shape.size() : axes.size()); ++i) {
+    const Axis axis = valid_axis(axes.empty() ? static_cast<int64_t>(i) : axes[i], shape.rank());
+    if (scales.empty() ? shape[axis] != site.node.type().shape[axis] : scales[i] != 1) nest.trailing.insert(axis);
+  }
+  return nest;
+}
+
+/// Moves the entries of a list with one for each loop. The other axes get `fill`.
+template <class T>
+void move_entries(Composite& op, std::string_view list, const PerAxis<AxisSet>& places, size_t rank, T fill) {
+  const auto& entries = op.get<std::vector<T>>(list);
+  if (entries.empty()) return;
+  std::vector<T> moved(rank, fill);
+  for (size_t loop = 0; loop < places.size(); ++loop) {
+    for (const int64_t axis : places[loop].spelled()) moved[axis] = entries[loop];
+  }
+  op.set(list, std::move(moved));
+}
+
 std::optional<Nest> composite_nest(const Site& site, const Composite& op) {
   const int rank = site.operands[0]->rank();
   AxisSet named;
@@ -100,6 +126,11 @@ std::optional<Nest> composite_nest(const Site& site, const Composite& op) {
     }
     return nest_along(site, along, named);
   }
+  if (is_global_pool(op)) {
+    for (int axis = 2; axis < rank; ++axis) named.insert({axis});
+    return reduction_nest(site, named, true, false);
+  }
+  if (op.function->name == "resize") return resize_nest(site, op);
   if (op.function->name == "gemm") return product_nest(site);
   if (is_one_of(op, {"declared", "add_all", "mean_of_all", "maximum_of_all", "minimum_of_all", "mixed_pow", "swish",
                      "fused_gelu", "quick_gelu"})) {
@@ -144,19 +175,27 @@ Op with_loops_at(const Site& site, const PerAxis<AxisSet>& places, const Shape& 
   }
   auto* composite = std::get_if<Composite>(&op);
   if (const auto* reduce = std::get_if<Reduce>(&op)) return with_axes(*reduce, named);
+  if (is_global_pool(op)) {
+    const auto kind = name_of(op) == "global_max_pool" ? Reduce::Kind::max : Reduce::Kind::mean;
+    return with_axes({.kind = kind, .keep_dims = true}, named);
+  }
+  const auto move = [&](int64_t& axis) { axis = places[valid_axis(axis, places.size()).index].spelled().front(); };
   if (is_norm(op)) {
     composite->set("axis", -named.size());
   } else if (is_composite_reduction(op)) {
     const Spelled axes = named.spelled();
     composite->set("axes", Integers(axes.begin(), axes.end()));
   } else if (is_one_of(op, {"tile"})) {
-    Integers repeats(result.size(), 1);
-    for (size_t loop = 0; loop < places.size(); ++loop) {
-      for (const int64_t axis : places[loop].spelled()) repeats[axis] = composite->get<Integers>("repeats")[loop];
+    move_entries<int64_t>(*composite, "repeats", places, result.size(), 1);
+  } else if (is_one_of(op, {"resize"})) {
+    auto& axes = std::get<Integers>(composite->attributes[composite->index_of("axes")]);
+    std::ranges::for_each(axes, move);
+    if (axes.empty()) {
+      move_entries<float>(*composite, "scales", places, result.size(), 1);
+      move_entries<int64_t>(*composite, "sizes", places, result.size(), 1);
     }
-    composite->set("repeats", std::move(repeats));
   } else if (!named.empty()) {
-    for_each_axis(op, [&](int64_t& axis) { axis = places[valid_axis(axis, places.size()).index].spelled().front(); });
+    for_each_axis(op, move);
   }
   return op;
 }

@@ -25,6 +25,8 @@ struct Nest {
   AxisSet named;
   /// Loops that cannot be cut up, because the op counts positions along them.
   AxisSet whole;
+  /// Loops that any layout but the present one must have innermost and in order, as runtimes expect them.
+  AxisSet trailing;
 
   int rows() const { return loops - 3; }
   int inner() const { return loops - 2; }

@@ -5,6 +5,7 @@
 
 #include "axcheck/passes/pass.h"
 #include "axcheck/passes/placement/search.h"
+#include "axcheck/passes/placement/spelling.h"
 
 namespace axcheck {
 namespace {
@@ -47,14 +48,15 @@ class Explainer {
   }
 
   std::string limited(const Step& step) const {
-    if (step.nest.kind == Nest::Kind::normalisation) return mention(step.node) + " needs its axes innermost";
+    if (step.nest.kind == Nest::Kind::normalisation || !step.nest.trailing.empty())
+      return mention(step.node) + " needs its axes innermost";
     return mention(step.node) + (step.forms.empty() ? " needs an axis in one piece" : " needs its matrices innermost");
   }
 
   static std::optional<Layout> accepting(const Step& step, size_t port, const Order& order) {
     Layout layout = step.adapted(step.own_layout(), port, order);
     for (; layout.form < step.form_count(); ++layout.form) {
-      if (step.buffer_order(layout, port) == order) return layout;
+      if (step.buffer_order(layout, port) == order && can_spell(step, layout)) return layout;
     }
     return std::nullopt;
   }

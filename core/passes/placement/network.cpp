@@ -92,6 +92,11 @@ SmallVector<Form, 1> forms_of(const Step& step, const Graph& graph, bool rearran
   }
   SmallVector<Form, 1> forms{groupings.front()};
   if (!rearranges) return forms;
+  // Weights whose columns are heads can be stored as a batch of heads.
+  if (own.columns.size() > 1 && step.ports[1].buffer == kNone && !is<Composite>(node.op)) {
+    const FactorSet last = FactorSet::of(step.loops.size() - 1);
+    forms.push_back({batch | (own.columns - last), own.rows, last});
+  }
   for (const bool flags : {false, true}) {
     for (Form form : groupings) {
       if (flags && (!form.batch.empty() || !is_float(node.type().dtype))) continue;

@@ -10,7 +10,7 @@ namespace {
 // The bounds on work
 constexpr size_t kMostLayouts = 24;       // for a step
 constexpr size_t kMostFactorsInFull = 3;  // up to this, every order is a candidate
-constexpr size_t kMostCellsAtOnce = 4096;
+constexpr size_t kMostCellsAtOnce = 1 << 15;
 constexpr size_t kMostCopySets = 128;
 constexpr size_t kMostCells = 1 << 18;
 

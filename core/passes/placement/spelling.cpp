@@ -84,6 +84,10 @@ Spelling spell_product(const Step& step, const Layout& layout, const Site& site,
 }  // namespace
 
 bool can_spell(const Step& step, const Layout& layout) {
+  if (!step.nest.trailing.empty()) {
+    const Order last = step.factors_of(step.nest.trailing).among(step.own_layout().order);
+    if (!std::equal(last.rbegin(), last.rend(), layout.order.rbegin())) return false;
+  }
   return step.loops.size() + extra_axes(step) <= kMaxRank ||
          step.frame_for(framed_order(step, layout)).size() + extra_axes(step) <= kMaxRank;
 }

@@ -20,7 +20,7 @@ struct Arrival {
   Shape shape;
 };
 
-/// Whether the layout needs no more than kMaxRank axes.
+/// Whether the layout needs no more than kMaxRank axes, and has the trailing loops where they belong.
 bool can_spell(const Step& step, const Layout& layout);
 Spelling spell(const Step& step, const Layout& layout, const Site& site, std::span<const Arrival> arrivals = {});
 

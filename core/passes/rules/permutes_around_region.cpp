@@ -20,7 +20,7 @@ bool is_layout_agnostic(const Site& site) {
 }  // namespace
 
 Outcome permutes_around_region(Rewriter& graph, NodeId id) {
-  constexpr size_t kLargestRegion = 2048;  // each permute tries its own region, so this bounds the work
+  constexpr size_t kLargestRegion = 256;  // each permute tries its own region, so this bounds the work
   if (!graph.permute_at(id)) return declined("not a permute");
   Region<Permutation> region(graph, is_layout_agnostic);
   region.seed(id, region.down);
