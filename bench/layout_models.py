@@ -55,7 +55,8 @@ def feeds_for(model: onnx.ModelProto, sizes: dict[str, int]) -> Feeds:
 
 def transpose_bytes(path: str, feeds: Feeds) -> int:
     model = onnx.load(path)
-    varying, results = set(feeds), []
+    varying = set(feeds)
+    results: list[str] = []
     for node in model.graph.node:
         if varying.intersection(node.input):
             varying.update(node.output)

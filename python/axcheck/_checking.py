@@ -132,9 +132,7 @@ def check(
         result["verdicts"],
         findings,
         [Path(p) for p in result["gone"]],
-        Missed(
-            *(result["missed"][key] for key in ("measured", "cases", "bytes_left", "bytes_best", "percent")), examples
-        ),
+        Missed(**result["missed"] | {"examples": examples}),
     )
     if result["status"] != 0:
         lines = [finding.description for finding in findings]
