@@ -28,17 +28,21 @@ std::function<void(const Buffers&)> plan_reorder(const Copy& copy, Alignment ali
     in_floats = in_floats && dim.source % sizeof(float) == 0;
   }
   const int64_t lane = in_floats ? sizeof(float) : 1;
-  memory::dims extents{copy.unit / lane};
-  memory::dims source_strides{1};
-  memory::dims result_strides{1};
-  int64_t spanned = copy.unit;
-  for (const Dim& dim : copy.dims) {
+  // oneDNN knows its special layouts only with the dims in the source's order, and none to spare.
+  Dims dims = copy.dims;
+  if (copy.unit > lane) dims.push_back({copy.unit / lane, lane, lane});
+  sort_by_source(dims);
+  memory::dims extents;
+  memory::dims source_strides;
+  memory::dims result_strides;
+  int64_t spanned = lane;
+  for (const Dim& dim : dims) {
     extents.insert(extents.begin(), dim.extent);
     source_strides.insert(source_strides.begin(), dim.source / lane);
     result_strides.insert(result_strides.begin(), dim.result / lane);
     spanned += dim.source * (dim.extent - 1);
   }
-  if (spanned != copy.bytes() || spanned > INT32_MAX) return {};
+  if (dims.empty() || spanned != copy.bytes() || spanned > INT32_MAX) return {};
 
   static const dnnl::engine kEngine(dnnl::engine::kind::cpu, 0);
   const auto restore = use_threads(threads);

@@ -7,7 +7,7 @@
 
 #include "axcheck/eval/fold.h"
 #include "axcheck/ir/text.h"
-#include "axcheck/kernels/copy/plan.h"
+#include "axcheck/kernels/copy/onednn.h"
 #include "axcheck/kernels/machine.h"
 #include "axcheck/laws/laws.h"
 
@@ -136,18 +136,14 @@ kernels::Tuning draw_tuning(Choices& choices) {
           static_cast<kernels::Patch>(choices.below(3)),          choices.percent(25)};
 }
 
-/// Small tiles bring out, on small tensors, all that the planner does with large ones.
-void permute_with(const kernels::Tuning& tuning, const kernels::Source& source, const Permute& op, const Layout& layout,
-                  std::span<std::byte> result) {
+kernels::Copy copy_for(const kernels::Source& source, const Permute& op, const Layout& layout) {
   const int64_t width = size_of(source.dtype);
   kernels::Copy copy{{}, width};
   for (const int64_t entry : op.order | std::views::reverse) {
     const int axis = from_front(entry, static_cast<int>(op.order.size()));
     copy.dims.push_back({source.shape[axis], layout.strides[axis] * width, copy.bytes()});
   }
-  const kernels::Buffers buffers{&source.bytes[layout.offset * width], std::to_address(source.bytes.end()),
-                                 result.data()};
-  kernels::CopyPlan(kernels::simplified(copy), tuning, kernels::alignment_of(buffers)).run(buffers, 1);
+  return kernels::simplified(copy);
 }
 
 bool is_close(DType dtype, Number got, Number wanted) {
@@ -205,9 +201,19 @@ Status kernels_match_reference(Choices& choices) {
     const auto& permute = std::get<Permute>(op);
     AX_TRY(kernels::permute(source, {permute.order.data(), extents.size()}, result.bytes(), {1, /*tune=*/false}));
     AX_TRY(check("planned by rule"));
-    for (int left = data.size() == 0 ? 0 : 4; left > 0; --left) {
-      permute_with(draw_tuning(choices), source, permute, layout, result.bytes());
+    if (data.size() == 0) continue;
+
+    // Small tiles bring out, on small tensors, all that the planner does with large ones.
+    const kernels::Copy copy = copy_for(source, permute, layout);
+    const kernels::Buffers buffers{&source.bytes[layout.offset * size_of(dtype)], std::to_address(source.bytes.end()),
+                                   result.bytes().data()};
+    for (int left = 4; left > 0; --left) {
+      kernels::CopyPlan(copy, draw_tuning(choices), alignment_of(buffers)).run(buffers, 1);
       AX_TRY(check("tuned at random"));
+    }
+    if (const auto reorder = choices.percent(10) ? plan_reorder(copy, alignment_of(buffers), 1) : nullptr) {
+      reorder(buffers);
+      AX_TRY(check("through oneDNN"));
     }
   }
   return {};
