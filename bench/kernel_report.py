@@ -28,8 +28,8 @@ OURS = ("axcheck", "untuned", "executor")
 Table = dict[str, dict[str, dict[str, Any]]]
 
 
-def show(rows: Iterable[Iterable[object]], headers: list[str]) -> None:
-    print(tabulate(rows, headers, floatfmt=".2f", missingval="-"), end="\n\n", flush=True)
+def show(rows: Iterable[Iterable[object]], headers: list[str], digits: str = ".2f") -> None:
+    print(tabulate(rows, headers, floatfmt=digits, missingval="-"), end="\n\n", flush=True)
 
 
 def mean_of(values: Iterable[float | None]) -> float | None:
@@ -193,8 +193,9 @@ def layernorm(arguments: argparse.Namespace) -> None:
         [mask, *(f"{1e3 * column[row]['seconds']:.1f}{' wrong' * bool(column[row]['wrong'])}" for column in columns)]
         for row, mask in enumerate(masks)
     ]
-    rows.append(["geometric mean", *(geometric_mean(1e3 * each["seconds"] for each in column) for column in columns)])
-    show(rows, ["ms for 128x256x512 over", *(f"{TITLES[name]}\n{way}" for name in results for way in ways)])
+    means = [geometric_mean(1e3 * each["seconds"] for each in column) for column in columns]
+    rows.append(["geometric mean", *(f"{mean:.1f}" for mean in means)])
+    show(rows, ["ms for 128x256x512 over", *(f"{TITLES[name]}\n{way}" for name in results for way in ways)], ".1f")
     if any(each["wrong"] for each in results["axcheck"].values()):
         sys.exit(1)
 

@@ -176,8 +176,8 @@ Result<Work> well_used_onednn(const Arena& arena) {
   const memory::data_type type = onednn_type(arena.row.source.dtype);
   std::vector<std::function<Work()>> ways;
   if (!arena.row.reduction) {
-    for (const memory::data_type lane : {u8, bf16, f32}) {
-      if (memory::data_type_size(lane) > size_of(arena.row.source.dtype)) continue;
+    const int width = size_of(arena.row.source.dtype);
+    for (const memory::data_type lane : width == 2 ? std::vector{u8, bf16} : std::vector{width == 1 ? u8 : f32}) {
       ways.emplace_back([&, lane] { return relabelled_permute(arena, problem, lane); });
     }
     return fastest_accepted(ways);
