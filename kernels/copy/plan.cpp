@@ -95,7 +95,8 @@ TileKernel CopyPlan::kernel(Patch patch, bool streams) const {
   const auto has_even_patches = [&](const Group& side) {
     return side.dims.size() <= 1 || side.dims[0].extent * unit % kLineBytes == 0;
   };
-  const bool is_even = has_even_patches(tiling_.height) && (streams != streams_ || has_even_patches(tiling_.width));
+  const bool writes_stage = streams_ && !streams;
+  const bool is_even = has_even_patches(tiling_.height) && (writes_stage || has_even_patches(tiling_.width));
   switch (route_) {
     case CopyRoute::units: return units_kernel(unit, streams);
     case CopyRoute::transpose: return transpose_kernel(unit, patch, is_even, streams);

@@ -26,8 +26,6 @@ class ReducePlan {
 
   void run(Buffers buffers, int threads) const;
 
-  FoldRoute route() const { return blocking_.route; }
-
  private:
   /// A staged block, as it lies in the buffer.
   struct Stage {
