@@ -21,8 +21,8 @@ import numpy as np
 import onnx
 import onnxruntime
 import onnxslim
+from layout_scaling import PROGRAM, cpu_seconds
 
-PROGRAM = Path(__file__).resolve().parents[1] / "build/release/bin/axcheck"
 BACKENDS = ("generic", "blas")
 HIDING_PLACES = ("Einsum", "Gather", "DepthToSpace", "SpaceToDepth")
 Level = onnxruntime.GraphOptimizationLevel
@@ -69,18 +69,18 @@ def transpose_bytes(path: str, feeds: Feeds) -> int:
 
 
 def run_peer(path: str, out: str) -> float:
-    start = time.perf_counter()
+    start = cpu_seconds()
     session(onnxslim.slim(onnx.load(path)).SerializeToString(), Level.ORT_ENABLE_BASIC, out)
-    return time.perf_counter() - start
+    return cpu_seconds() - start
 
 
 def run_ours(path: str, out: str, backend: str, sizes: dict[str, int]) -> tuple[float, str]:
     dims = [f"--dim={name}={size}" for name, size in sizes.items()]
-    start = time.perf_counter()
+    start = cpu_seconds()
     result = json.loads(
         subprocess.check_output([PROGRAM, "optimize", path, "-o", out, "--backend", backend, "--json", *dims])
     )
-    return time.perf_counter() - start, f"{result['verdict']}, {result['layout']}"
+    return cpu_seconds() - start, f"{result['verdict']}, {result['layout']}"
 
 
 def check_output(before: onnx.ModelProto, out: str) -> None:

@@ -1,9 +1,9 @@
 """Times `axcheck optimize` on stacks of equal blocks, to show how its time grows with the graph."""
 
 import json
+import resource
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 PROGRAM = Path(__file__).resolve().parents[1] / "build/release/bin/axcheck"
@@ -42,6 +42,12 @@ BLOCKS = {
 INPUTS = "axg 1\nh0 = input f32[N,8,8,8]\ng = input f32[8]\nw = input f32[8,8]\nk = input f32[8,8,1,1]"
 
 
+def cpu_seconds() -> float:
+    """Of this process and its children, which a busy machine hardly changes."""
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
 def optimize(block: str, depth: int, backend: str) -> tuple[int, float]:
     """The graph's ops, and the best time of three."""
     body = "".join(block.replace("@", str(i)).replace("#", str(i + 1)) for i in range(depth))
@@ -50,9 +56,9 @@ def optimize(block: str, depth: int, backend: str) -> tuple[int, float]:
         command = [str(PROGRAM), "optimize", "in.axg", "-o", "out.axg", "--backend", backend, "--json"]
         seconds = []
         for _ in range(3):
-            start = time.perf_counter()
+            start = cpu_seconds()
             result = json.loads(subprocess.check_output(command, cwd=folder))
-            seconds.append(time.perf_counter() - start)
+            seconds.append(cpu_seconds() - start)
     return result["nodes_before"], min(seconds)
 
 

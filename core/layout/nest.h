@@ -14,8 +14,8 @@ struct Nest {
     product,        ///< batch loops, and then the three below
   };
   /// The loop that runs along each axis.
-  using Loops = PerAxis<int8_t>;
-  static constexpr int8_t kNoLoop = -1;
+  using Loops = PerAxis<int>;
+  static constexpr int kNoLoop = -1;
 
   Kind kind;
   int loops;

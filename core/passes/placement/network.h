@@ -42,7 +42,7 @@ struct Form {
 /// How a step runs: the order of its loops, and for a product the form.
 struct Layout {
   Order order;
-  uint8_t form = 0;
+  size_t form = 0;
 };
 
 /// An op with a choice of layouts. Its factors are those of its loops.
@@ -63,7 +63,7 @@ struct Step {
   Layout own_layout() const { return {spelled_order(loops.size())}; }
 
   /// Sets of factors that a port stores one after the other, whatever the order of the loops.
-  std::array<FactorSet, 3> tiers(uint8_t form, size_t port) const;
+  std::array<FactorSet, 3> tiers(size_t form, size_t port) const;
   /// The order in which a port stores the step's factors, and in which it stores its buffer's.
   Order order_at(const Layout& layout, size_t port) const;
   Order buffer_order(const Layout& layout, size_t port) const;

@@ -12,7 +12,7 @@ FactorSet Step::factors_of(AxisSet some_loops) const {
   return factors;
 }
 
-std::array<FactorSet, 3> Step::tiers(uint8_t form, size_t port) const {
+std::array<FactorSet, 3> Step::tiers(size_t form, size_t port) const {
   if (forms.empty()) {
     const FactorSet last = nest.kind == Nest::Kind::normalisation ? factors_of(nest.named) : FactorSet();
     return {ports[port].factors - last, last};
