@@ -16,7 +16,6 @@ dependencies:
   - llvm-openmp
   - _openmp_mutex=*=*_llvm  # so that oneDNN and our code share one thread pool
   - libhwy
-  - highs
   - libonnx=1.22
   - libprotobuf
   - libboost-devel>=1.86
@@ -36,6 +35,7 @@ dependencies:
   - pytest
   - ruff
   - mypy
+  - matplotlib-base
   - tabulate
   - types-tabulate
   - hatchling

@@ -22,24 +22,14 @@ def harness(arguments: argparse.Namespace) -> None:
     print(tabulate(rows, ["harness", "cases/s", "ops", "times the loop"], floatfmt=".1f"), end="\n\n", flush=True)
 
 
-def checking_row(arguments: argparse.Namespace, target: str, *flags: object) -> list[Any]:
-    """The cases a second against a target, and how much of that time is ours, and so could be saved."""
+def checked(arguments: argparse.Namespace, *flags: object) -> Any:
     with tempfile.TemporaryDirectory() as out:
-        run = json_from(
-            arguments.bin / "axcheck",
-            "check",
-            "--json",
-            "--target",
-            target,
-            "--jobs",
-            1,
-            "--time",
-            arguments.seconds,
-            "--out",
-            out,
-            *flags,
-        )
-    return [target, run["cases"] / run["seconds"], 100 * (1 - run["target_seconds"] / run["seconds"])]
+        return json_from(arguments.bin / "axcheck", "check", "--json", "--out", out, *flags)
+
+
+def checking_row(name: str, run: Any) -> list[Any]:
+    """The cases a second against a target, and how much of that time is ours, and so could be saved."""
+    return [name, run["cases"] / run["seconds"], 100 * (1 - run["target_seconds"] / run["seconds"])]
 
 
 def print_checking(rows: list[list[Any]]) -> None:
@@ -48,22 +38,22 @@ def print_checking(rows: list[list[Any]]) -> None:
 
 def tools(arguments: argparse.Namespace) -> None:
     print_checking(
-        [checking_row(arguments, tool) for tool in ("onnxslim", "onnxscript", "onnxruntime", "onnxoptimizer")]
+        [
+            checking_row(tool, checked(arguments, "--target", tool, "--jobs=1", "--time", arguments.seconds))
+            for tool in ("onnxslim", "onnxscript", "onnxruntime", "onnxoptimizer")
+        ]
     )
 
 
 def executorch(arguments: argparse.Namespace) -> None:
-    """Neither loop steers or shrinks here."""
-    baseline = json_from(
-        os.environ["AXCHECK_PYTHON"], Path(__file__).with_name("executorch_baseline.py"), arguments.seconds
+    """Neither loop steers or shrinks here. The plain one runs in the place of a pass, and only its own time counts."""
+    os.environ["PYTHONPATH"] = str(Path(__file__).parent)
+    flags = ["--ir=executorch", "--jobs=1", "--cases=1500"]
+    flags += [f"--allow={kind}" for kind in ("crash", "wrong-values", "wrong-shape", "invalid-graph", "more-movement")]
+    plain, ours = (
+        checked(arguments, f"--python=executorch_baseline:{name}", *flags) for name in ("plain_loop", "the_pass")
     )
-    allowed = [f"--allow={kind}" for kind in ("crash", "wrong-values", "wrong-shape", "invalid-graph", "more-movement")]
-    print_checking(
-        [
-            ["Python loop", baseline],
-            checking_row(arguments, "executorch:RemovePermutesAroundElementwiseOps", "--cases=1000000000", *allowed),
-        ]
-    )
+    print_checking([["Python loop", plain["cases"] / plain["target_seconds"]], checking_row("axcheck", ours)])
 
 
 def add_kernel_options(parser: argparse.ArgumentParser) -> None:

@@ -127,6 +127,20 @@ TEST(Verify, TakesOpaqueOpsAsUnknownFunctions) {
   EXPECT_FALSE(compared(kCube, draw + foo("b", "x", "random=true") + "y = sub(a, b)", draw + "y = sub(a, a)").holds());
 }
 
+// The shrinker's edits serve as rewrites, some right and most wrong.
+RC_GTEST_PROP(Verify, AnExcerptIsAPairOfValidGraphsThatDiffer, ()) {
+  const Graph graph = *graphs({.ops = 4});
+  int tried = 0;
+  offer_simpler(graph, [&](const Graph& mutant) {
+    const Verification found = verify(graph, mutant, {.detail = Detail::regions});
+    if (const std::optional<Excerpt>& excerpt = found.excerpt) {
+      RC_ASSERT(validate(excerpt->before) && validate(excerpt->after));
+      RC_ASSERT(must(execute(excerpt->before, excerpt->inputs)) != must(execute(excerpt->after, excerpt->inputs)));
+    }
+    return found.method != Method::signature && ++tried == 4;
+  });
+}
+
 TEST(Verify, ATolerancePassesAsTested) {
   const char* after = "c = constant f32[] {1.001}; y = mul(x, c)";
   EXPECT_EQ(compared(kCube, "y = identity(x)", after, {.tolerance = {.relative = 1e-2}}).verdict, tested);

@@ -50,7 +50,9 @@ Tensor gathered(const Arrangement& elements) {
   if (elements.order.empty()) return data;
   const auto [shape, order] = transposition_of(data, span_of(elements.order)).value();
   Tensor result(data.dtype(), {data.size()});
-  kernels::permute({data.bytes(), data.dtype(), shape}, order, {result.mutable_data(), data.bytes().size()}).value();
+  kernels::permute({data.bytes(), data.dtype(), shape}, order, {result.mutable_data(), data.bytes().size()},
+                   {.threads = 1, .tune = false})
+      .value();
   release(data);
   return result;
 }

@@ -1,5 +1,6 @@
 #include "axcheck/verify/inspect.h"
 
+#include "axcheck/eval/run.h"
 #include "axcheck/ir/definitions.h"
 #include "axcheck/verify/narrowing.h"
 #include "axcheck/verify/samples.h"
@@ -14,7 +15,11 @@ Result<std::pair<Graph, Graph>> paired_at(const Graph& before, const Graph& afte
   const auto [first, second] = AX_TRY(at_sizes(before, after, sizes));
   Claims claims = AX_TRY(match_outputs(first, second));
   if (output) claims = {claims[*output]};
-  return Pair{first, second, claims}.narrowed();
+  std::pair<Graph, Graph> paired = Pair{first, second, claims}.narrowed();
+  for (const auto [a, b] : std::views::zip(paired.first.outputs, paired.second.outputs)) {
+    if (first.type(a.value) != second.type(b.value)) return unmodelled("an output's type may differ");
+  }
+  return paired;
 }
 
 std::vector<std::string> op_names(const Graph& part) {
@@ -31,13 +36,13 @@ Status explain_difference(const Graph& before, const Graph& after, const Binding
                           Verification& verification) {
   const Witness& witness = *verification.witness;
   const auto [first, second] = AX_TRY(paired_at(before, after, sizes, witness.output));
-  const std::optional<NodeId> known =
-      std::exchange(verification.node, verification.node.value_or(second.outputs[0].value.node));
+  if (!verification.node) verification.node = second.outputs[0].value.node;
+  if (live_opaque_node(first) || live_opaque_node(second)) return {};
   const std::vector<Region> regions = AX_TRY(open_regions(first, second, witness.inputs, options.progress));
   const std::optional<Mismatch> mismatch = AX_TRY(first_mismatch(first, regions, witness.inputs, options.progress));
   if (!mismatch) return {};
   Fault fault = AX_TRY(narrow_down(*mismatch, options.progress));
-  if (known && verification.difference == Difference::precision && fault.node != known) return {};
+
   verification.node = fault.node;
   verification.excerpt = std::move(fault.excerpt);
   return {};
@@ -51,6 +56,7 @@ Status survey_regions(const Graph& before, const Graph& after, const Binding& si
     options.progress("finding what was only tested", 0);
     regions = AX_TRY(open_regions(first, second, AX_TRY(counterparts_up_to_rounding(first, second))));
   } else {
+    if (live_opaque_node(first) || live_opaque_node(second)) return {};
     const Feeds feeds = AX_TRY(InputSampler(first, second, {}).draw(InputStyle::ordinary, 0));
     regions = AX_TRY(open_regions(first, second, feeds, options.progress));
     if (const std::optional<Mismatch> mismatch =
@@ -78,7 +84,8 @@ void inspect(const Graph& before, const Graph& after, const VerifyOptions& optio
     return sizes;
   };
   // Graphs that cannot be run or read as terms keep the verdict as it is.
-  if (verification.witness && options.detail >= (verification.node ? Detail::regions : Detail::node)) {
+  if (verification.witness && verification.difference == Difference::values &&
+      options.detail >= (verification.node ? Detail::regions : Detail::node)) {
     std::ignore = explain_difference(before, after, with_pinned(verification.witness->sizes), options, verification);
   } else if (verification.verdict == Verdict::tested || verification.verdict == Verdict::undecided) {
     const Binding sizes = with_pinned(sample_sizes(before, after)[0]);

@@ -5,8 +5,10 @@
 namespace axcheck {
 namespace {
 
+/// The result of an opaque op may have extents that only it knows. That is left as it is.
 Value reshaped(Graph& graph, Value value, const Shape& shape) {
-  return graph.shape(value) == shape ? value : graph.add(Reshape{shape, true}, {value}).value();
+  return graph.shape(value) == shape || !shape.is_static() ? value
+                                                           : graph.add(Reshape{shape, true}, {value}).value_or(value);
 }
 
 /// The walk back through one graph.
