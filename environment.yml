@@ -11,6 +11,7 @@ dependencies:
   - cmake>=3.29
   - ninja
   - ccache
+  - patchelf
   # Libraries
   - onednn=3.13
   - llvm-openmp

@@ -90,8 +90,9 @@ Result<fs::path> save_difference(const Graph& before, const Graph& after, const 
     files["picture.svg"] = draw_svg(std::array{Panel{"before", &excerpt->before, excerpt->counterpart},
                                                Panel{"after", &excerpt->after, excerpt->node}});
   }
-  const fs::path folder = directory / ("different-" + id_of(files["report.txt"]));
-  return write_folder(folder, files).transform([&] { return folder; });
+  fs::path folder = directory / ("different-" + id_of(files["report.txt"]));
+  AX_TRY(write_folder(folder, files));
+  return folder;
 }
 
 bool is_finding_folder(const fs::path& path) { return fs::exists(path / kRecord); }

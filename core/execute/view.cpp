@@ -65,7 +65,7 @@ bool View::is_dense() const {
 }
 
 std::optional<View> view_after(const Node& node, const View& operand, Dialect dialect) {
-  const View whole = View::of(node.type().shape);
+  View whole = View::of(node.type().shape);
   if (node.type().shape.has_no_elements()) return whole;
   if (const auto* permute = node.as<Permute>()) {
     const Permutation order = *normalize(*permute, node.type().rank(), dialect);

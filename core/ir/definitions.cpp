@@ -52,7 +52,8 @@ std::optional<Expansion> expand_composites(const Graph& graph) {
 
 Graph with_simple_ops(const Graph& graph) {
   std::optional<Expansion> expansion = expand_composites(graph);
-  return expansion ? std::move(expansion->graph) : graph;
+  if (!expansion) return graph;
+  return std::move(expansion->graph);
 }
 
 }  // namespace axcheck

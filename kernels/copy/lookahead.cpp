@@ -23,7 +23,7 @@ std::vector<Streams> streams_of(const Dims& dims, int64_t unit, int64_t Dim::* s
 
   // The streams are quarters of the outermost dim that divides evenly enough, or else of each stretch.
   const auto divides = [](const Dim& dim) {
-    return dim.extent % Streams::kCount == 0 || dim.extent > 3 * Streams::kCount;
+    return dim.extent % Streams::kCount == 0 || dim.extent > int64_t{3} * Streams::kCount;
   };
   int64_t spacing = 0;
   if (const auto across = std::ranges::find_last_if(steps, divides); !across.empty()) {

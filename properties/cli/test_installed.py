@@ -49,4 +49,6 @@ def test_the_wheel_carries_the_program(tmp_path):
         > 0
     )
     program = next(Path("venv").glob("lib/*/site-packages/axcheck/bin/axcheck"))
-    assert str(ROOT) not in run("ldd", program, env=bare)
+    loaded = run("ldd", program, env=bare)
+    assert str(ROOT) not in loaded
+    assert sum("omp.so" in line for line in loaded.splitlines()) == 1  # two OpenMP runtimes would abort
