@@ -45,7 +45,8 @@ def test_generated_graphs_mean_in_pytorch_what_they_mean_here(ir):
         for output, tensor in zip(outputs, wanted, strict=True):
             got = np.load(output["path"])
             assert got.shape == tensor.shape
-            if tensor.dtype == torch.float32 and "quantize" not in str(module.graph):
+            # A quantize may round either way, and a cast of a negative number to uint8 is undefined.
+            if tensor.dtype == torch.float32 and not any(word in str(module.graph) for word in ("quantize", "uint8")):
                 np.testing.assert_allclose(got, tensor.numpy(), rtol=1e-2, atol=1e-2, strict=True)
 
     assert [finding.description for finding in findings_of(compare, ir=ir, cases=300, timeout=20)] == []
@@ -143,21 +144,21 @@ def test_modules_that_are_not_aten_are_traced():
 
 
 def test_known_faults_of_executorch():
-    run = report("check", "--target", "executorch:MoveSliceBeforePermutePass", "--cases", 1500, status=1)
+    run = report(
+        "check",
+        "--target",
+        "executorch:MoveSliceBeforePermutePass",
+        "--cases",
+        1500,
+        "--ops",
+        "permute,slice",
+        status=1,
+    )
     (finding,) = [each for each in run["findings"] if each["kind"] == "more-movement"]
     assert "ranges={-2:" in finding["description"] and "torch.export" in finding["description"]
     assert "bytes_moved" in stand_alone_test(finding)
 
-    run = report(
-        "check",
-        "--target",
-        "executorch:RemovePermutesAroundElementwiseOps",
-        "--cases",
-        2500,
-        "--ops",
-        "permute,add,unsqueeze",
-        status=1,
-    )
+    run = report("check", "--target", "executorch:RemovePermutesAroundElementwiseOps", "--cases", 1000, status=1)
     for kind, op in (("wrong-values", "= constant"), ("wrong-shape", "unsqueeze(")):
         assert stand_alone_test(
             next(each for each in run["findings"] if each["kind"] == kind and op in each["description"])
