@@ -20,6 +20,15 @@ RC_GTEST_PROP(BroadGraphs, HaveValidVariations, (uint64_t seed)) {
   must(validate(vary(choices, *graphs(kBroad), kBroad)));
 }
 
+TEST(BroadGraphs, DoNotGrowOverGenerationsOfVariations) {
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    Choices choices(seed);
+    Graph graph = graph_of("x = input f32[1,1,1,1,600]; y = relu(x); return y");
+    for (int generation = 0; generation < 5; ++generation) graph = vary(choices, graph, kBroad);
+    for (const NodeId id : graph.inputs()) ASSERT_LE(graph.shape({id}).elements().evaluate(graph.hints, 1), 1 << 16);
+  }
+}
+
 TEST(Prover, AgreesWithEvaluation) {
   for (uint64_t seed = 0; seed < 4'000; ++seed) {
     Choices choices(seed);

@@ -5,7 +5,6 @@
 namespace axcheck {
 namespace {
 
-constexpr int64_t kMostElements = 1024;
 constexpr int64_t kMostInputElements = 256;
 
 }  // namespace
@@ -128,14 +127,16 @@ Value Builder::scalar(DType dtype, double value, int rank) {
   return constant(dtype, Shape(rank, 1), std::array{Number{value, static_cast<int64_t>(value)}});
 }
 
+int64_t Builder::elements(const Shape& shape) const {
+  int64_t count = 1;
+  for (const Extent& extent : shape) count = Extent::saturating_product(count, std::max<int64_t>(hinted(extent), 1));
+  return count;
+}
+
 std::optional<Value> Builder::add(Op op, Values inputs) {
   const Result<Value> added = graph_.add(std::move(op), std::move(inputs));
   if (!added) return std::nullopt;
-  const auto size = [&](Value value) {
-    int64_t elements = 1;
-    for (const Extent& extent : graph_.shape(value)) elements *= std::max<int64_t>(hinted(extent), 1);
-    return elements;
-  };
+  const auto size = [&](Value value) { return elements(graph_.shape(value)); };
   const Node& node = graph_.nodes.back();
   if ((size(*added) > kMostElements && size(*added) > size(node.inputs[0])) || !is_admitted(options, graph_, node)) {
     graph_.nodes.pop_back();

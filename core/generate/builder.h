@@ -32,6 +32,10 @@ class Builder {
   int rank(Value value) const { return graph_.type(value).rank(); }
   /// The extent at the sizes that the graph is built for.
   int64_t hinted(const Extent& extent) const { return extent.evaluate(graph_.hints, 1); }
+  /// At the hinted sizes, with an empty axis counted as one.
+  int64_t elements(const Shape& shape) const;
+  /// No value grows beyond this.
+  static constexpr int64_t kMostElements = 1024;
 
   DType draw_dtype();
   Extent draw_extent();

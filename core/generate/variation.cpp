@@ -126,6 +126,9 @@ class Variation {
     const auto* constant = node.as<Constant>();
     const DType dtype = node.type().dtype;
     Shape shape = resized(node.type().shape);
+    // Variations are varied again, so growth would compound.
+    if (builder_.elements(shape) > std::max(Builder::kMostElements, builder_.elements(node.type().shape)))
+      shape = node.type().shape;
     if (!shape.empty() && choices_.percent(chance_ / 2)) shape[choices_.below(shape.size())] = 1;
     if (shape.rank() < kMaxRank && choices_.percent(chance_ / 4)) shape.insert(shape.begin(), 1);
     if (constant == nullptr) return builder_.input(dtype, shape);
