@@ -69,13 +69,13 @@ class KernelRunner {
     const Node& node = graph_.nodes[id];
     const Type& operand = graph_.type(node.inputs[0]);
     const auto known = views_.find(node.inputs[0].node);
-    const View seen = known != views_.end() ? known->second : View::of(operand.shape);
+    const StridedView seen = known != views_.end() ? known->second : StridedView::of(operand.shape);
     if (const auto* reduce = node.as<Reduce>()) return reduced(data, seen, *reduce, node.type());
 
-    std::optional<View> view = view_after(node, seen, graph_.dialect);
+    std::optional<StridedView> view = view_after(node, seen, graph_.dialect);
     if (!view) {
       data = AX_TRY(written_out(data, seen, operand));
-      view = View::of(node.type().shape);
+      view = StridedView::of(node.type().shape);
     }
     if (!is_fused) return written_out(data, *view, node.type());
     views_.emplace(id, *view);
@@ -85,11 +85,11 @@ class KernelRunner {
  private:
   static std::span<const int64_t> span_of(const Spelled& list) { return {list.data(), list.size()}; }
   static std::span<std::byte> bytes_of(Tensor& tensor) { return {tensor.mutable_data(), tensor.bytes().size()}; }
-  static kernels::Source source_of(const Tensor& data, const View& view) {
+  static kernels::Source source_of(const Tensor& data, const StridedView& view) {
     return {data.bytes(), data.dtype(), span_of(view.shape), span_of(view.strides), view.offset};
   }
 
-  Result<Tensor> written_out(const Tensor& data, const View& view, const Type& type) {
+  Result<Tensor> written_out(const Tensor& data, const StridedView& view, const Type& type) {
     if (view.is_dense() && data.size() == type.shape.elements().value()) return data.reshaped(type.shape);
     Tensor result = pool_.take(type);
     const Spelled as_seen = Permutation::identity(type.rank()).spelled();
@@ -97,7 +97,7 @@ class KernelRunner {
     return result;
   }
 
-  Result<Tensor> reduced(const Tensor& data, const View& view, const Reduce& reduce, const Type& type) {
+  Result<Tensor> reduced(const Tensor& data, const StridedView& view, const Reduce& reduce, const Type& type) {
     Tensor result = pool_.take(type);
     const Spelled axes = normalize(reduce, static_cast<int>(view.shape.size()), graph_.dialect)->spelled();
     AX_TRY(kernels::reduce(source_of(data, view), reduce.kind, span_of(axes), AxisPolicy::strict, bytes_of(result),
@@ -108,7 +108,7 @@ class KernelRunner {
   const Graph& graph_;
   BufferPool& pool_;
   kernels::Options options_;
-  std::unordered_map<NodeId, View> views_;
+  std::unordered_map<NodeId, StridedView> views_;
 };
 
 /// Counts from the elements that a movement op copies. Only a gather is charged for reading one of them twice.

@@ -6,7 +6,7 @@
 namespace axcheck {
 namespace {
 
-View sliced(View view, const Slice& slice) {
+StridedView sliced(StridedView view, const Slice& slice) {
   for (const Slice::Range& range : slice.ranges) {
     const int axis = valid_axis(range.axis, static_cast<int>(view.shape.size())).index;
     const Window window = window_of(range, view.shape[axis]);
@@ -17,7 +17,7 @@ View sliced(View view, const Slice& slice) {
   return view;
 }
 
-View expanded(const View& operand, View result) {
+StridedView expanded(const StridedView& operand, StridedView result) {
   const size_t added = result.shape.size() - operand.shape.size();
   for (size_t axis = 0; axis < result.shape.size(); ++axis) {
     result.strides[axis] = axis < added || operand.shape[axis - added] == 1 ? 0 : operand.strides[axis - added];
@@ -27,7 +27,7 @@ View expanded(const View& operand, View result) {
 }
 
 /// From the innermost outward, each new axis takes its elements from a stretch of old axes that step as one.
-std::optional<View> reshaped(const View& operand, View result) {
+std::optional<StridedView> reshaped(const StridedView& operand, StridedView result) {
   size_t next = operand.shape.size();
   int64_t left = 1;
   int64_t stride = 0;
@@ -48,8 +48,8 @@ std::optional<View> reshaped(const View& operand, View result) {
 
 }  // namespace
 
-View View::of(const Shape& shape) {
-  View view{Spelled(shape.size()), Spelled(shape.size())};
+StridedView StridedView::of(const Shape& shape) {
+  StridedView view{Spelled(shape.size()), Spelled(shape.size())};
   for (int64_t axis = shape.rank(), stride = 1; axis-- > 0; stride *= view.shape[axis]) {
     view.shape[axis] = shape[axis].value();
     view.strides[axis] = stride;
@@ -57,19 +57,19 @@ View View::of(const Shape& shape) {
   return view;
 }
 
-bool View::is_dense() const {
+bool StridedView::is_dense() const {
   for (int64_t axis = std::ssize(shape), stride = 1; axis-- > 0; stride *= shape[axis]) {
     if (shape[axis] != 1 && strides[axis] != stride) return false;
   }
   return true;
 }
 
-std::optional<View> view_after(const Node& node, const View& operand, Dialect dialect) {
-  View whole = View::of(node.type().shape);
+std::optional<StridedView> view_after(const Node& node, const StridedView& operand, Dialect dialect) {
+  StridedView whole = StridedView::of(node.type().shape);
   if (node.type().shape.has_no_elements()) return whole;
   if (const auto* permute = node.as<Permute>()) {
     const Permutation order = *normalize(*permute, node.type().rank(), dialect);
-    return View{order.apply(operand.shape), order.apply(operand.strides), operand.offset};
+    return StridedView{order.apply(operand.shape), order.apply(operand.strides), operand.offset};
   }
   if (const auto* slice = node.as<Slice>()) return sliced(operand, *slice);
   return is<Expand>(node.op) ? expanded(operand, whole) : reshaped(operand, whole);

@@ -38,10 +38,10 @@ Status explain_difference(const Graph& before, const Graph& after, const Binding
   const auto [first, second] = AX_TRY(paired_at(before, after, sizes, witness.output));
   if (!verification.node) verification.node = second.outputs[0].value.node;
   if (live_opaque_node(first) || live_opaque_node(second)) return {};
-  const std::vector<Region> regions = AX_TRY(open_regions(first, second, witness.inputs, options.progress));
+  const std::vector<RegionPair> regions = AX_TRY(open_regions(first, second, witness.inputs, options.progress));
   const std::optional<Mismatch> mismatch = AX_TRY(first_mismatch(first, regions, witness.inputs, options.progress));
   if (!mismatch) return {};
-  Fault fault = AX_TRY(narrow_down(*mismatch, options.progress));
+  LocatedFault fault = AX_TRY(narrow_down(*mismatch, options.progress));
 
   verification.node = fault.node;
   verification.excerpt = std::move(fault.excerpt);
@@ -51,7 +51,7 @@ Status explain_difference(const Graph& before, const Graph& after, const Binding
 Status survey_regions(const Graph& before, const Graph& after, const Binding& sizes, const VerifyOptions& options,
                       bool tests, Verification& verification) {
   const auto [first, second] = AX_TRY(paired_at(before, after, sizes));
-  std::vector<Region> regions;
+  std::vector<RegionPair> regions;
   if (verification.method == Method::proof) {
     options.progress("finding what was only tested", 0);
     regions = AX_TRY(open_regions(first, second, AX_TRY(counterparts_up_to_rounding(first, second))));
@@ -71,7 +71,7 @@ Status survey_regions(const Graph& before, const Graph& after, const Binding& si
     }
   }
   if (options.detail < Detail::regions || !verification.holds()) return {};
-  for (const Region& region : regions)
+  for (const RegionPair& region : regions)
     verification.tested_regions.emplace_back(op_names(region.before), op_names(region.after));
   return {};
 }

@@ -8,7 +8,7 @@ namespace axcheck {
 namespace {
 
 /// The size of the mismatch, if there is one.
-std::optional<double> mismatch_of(const Region& region, const Feeds& feeds) {
+std::optional<double> mismatch_of(const RegionPair& region, const Feeds& feeds) {
   const Result<std::vector<OutputComparison>> outputs =
       compare_runs(with_simple_ops(region.before), with_simple_ops(region.after), feeds, {}, FeedKind::rounded);
   if (!outputs || outputs->empty() || outputs->front().agreement != Agreement::apart) return std::nullopt;
@@ -17,12 +17,12 @@ std::optional<double> mismatch_of(const Region& region, const Feeds& feeds) {
 
 }  // namespace
 
-Result<std::vector<Region>> open_regions(const Graph& before, const Graph& after, Counterparts guesses) {
+Result<std::vector<RegionPair>> open_regions(const Graph& before, const Graph& after, Counterparts guesses) {
   for (const auto [old_output, new_output] : std::views::zip(before.outputs, after.outputs))
     guesses[new_output.value] = old_output.value;
   const Alignment alignment = AX_TRY(align(before, after, guesses));
   const auto& [old_classes, new_classes] = alignment.classes;
-  std::vector<Region> regions;
+  std::vector<RegionPair> regions;
   regions.reserve(alignment.assumed.size());
   for (const Value value : alignment.assumed)
     regions.push_back(region_ending_at(before, after, alignment, guesses.at(value), value));
@@ -36,8 +36,8 @@ Result<std::vector<Region>> open_regions(const Graph& before, const Graph& after
   return regions;
 }
 
-Result<std::vector<Region>> open_regions(const Graph& before, const Graph& after, const Feeds& feeds,
-                                         const Progress& progress) {
+Result<std::vector<RegionPair>> open_regions(const Graph& before, const Graph& after, const Feeds& feeds,
+                                             const Progress& progress) {
   // Values that are slightly wrong are matched too, so that they are tested before they can be damped.
   constexpr double kReach = 1e-2;
   const Fingerprints old_prints = AX_TRY(Fingerprints::of(before, feeds, progress, kReach));
@@ -46,11 +46,11 @@ Result<std::vector<Region>> open_regions(const Graph& before, const Graph& after
   // A value that goes straight into more rewritten ops may only happen to lie close, and those may make up for it.
   constexpr int kMostRounds = 4;
   for (int round = 1;; ++round) {
-    std::vector<Region> regions = AX_TRY(open_regions(before, after, guesses));
+    std::vector<RegionPair> regions = AX_TRY(open_regions(before, after, guesses));
     std::set<Value> read;
-    for (const Region& region : regions) read.insert_range(region.inputs | std::views::values);
+    for (const RegionPair& region : regions) read.insert_range(region.inputs | std::views::values);
     std::set<Value> unsure;
-    for (const Region& region : regions) {
+    for (const RegionPair& region : regions) {
       if (read.contains(region.end)) unsure.insert(region.end);
     }
     if (round == kMostRounds ||
@@ -59,8 +59,8 @@ Result<std::vector<Region>> open_regions(const Graph& before, const Graph& after
   }
 }
 
-Result<std::optional<Mismatch>> first_mismatch(const Graph& before, std::span<const Region> regions, const Feeds& feeds,
-                                               const Progress& progress) {
+Result<std::optional<Mismatch>> first_mismatch(const Graph& before, std::span<const RegionPair> regions,
+                                               const Feeds& feeds, const Progress& progress) {
   // Each value is kept only until the last region that reads it has been run.
   std::map<Value, size_t> last_reader;
   for (size_t i = 0; i < regions.size(); ++i) {

@@ -11,21 +11,21 @@
 namespace axcheck {
 
 /// The regions that a proof leaves open if it may believe these guesses, and that the outputs are equal.
-Result<std::vector<Region>> open_regions(const Graph& before, const Graph& after, Counterparts guesses);
+Result<std::vector<RegionPair>> open_regions(const Graph& before, const Graph& after, Counterparts guesses);
 /// The same, guessing that values are equal if they lie close on one input.
-Result<std::vector<Region>> open_regions(const Graph& before, const Graph& after, const Feeds& feeds,
-                                         const Progress& progress);
+Result<std::vector<RegionPair>> open_regions(const Graph& before, const Graph& after, const Feeds& feeds,
+                                             const Progress& progress);
 
 /// A region whose two sides are further apart on these feeds than rounding explains.
 struct Mismatch {
-  Region region;
+  RegionPair region;
   Feeds feeds;
   /// As a fraction of the result's magnitude.
   double size = 0;
 };
 
 /// Runs each region on the values that `before` gives it, and returns the first that is a mismatch.
-Result<std::optional<Mismatch>> first_mismatch(const Graph& before, std::span<const Region> regions, const Feeds& feeds,
-                                               const Progress& progress);
+Result<std::optional<Mismatch>> first_mismatch(const Graph& before, std::span<const RegionPair> regions,
+                                               const Feeds& feeds, const Progress& progress);
 
 }  // namespace axcheck

@@ -17,14 +17,14 @@ Result<std::vector<Tensor>> values_of(Graph graph, std::span<const Value> values
 
 /// A region with the numbers that it gives on its feeds.
 struct Evidence {
-  const Region& region;
+  const RegionPair& region;
   const Feeds& feeds;
   Fingerprints old_prints;
   Fingerprints new_prints;
 
   /// Values count as different if they are a fraction of `mismatch` apart, so that a slight fault shows where it
   /// starts.
-  static Result<Evidence> of(const Region& region, const Feeds& feeds, double mismatch, const Progress& progress) {
+  static Result<Evidence> of(const RegionPair& region, const Feeds& feeds, double mismatch, const Progress& progress) {
     const auto prints = [&](const Graph& graph) {
       return Fingerprints::of(graph, feeds, progress, std::min(Fingerprints::kDrift, mismatch / 4));
     };
@@ -151,8 +151,8 @@ std::optional<NodeId> stray_permute(const Evidence& evidence) {
   return std::nullopt;
 }
 
-Fault fault_in(const Evidence& evidence) {
-  const Region& region = evidence.region;
+LocatedFault fault_in(const Evidence& evidence) {
+  const RegionPair& region = evidence.region;
   const NodeId node = stray_permute(evidence).value_or(evidence.first_wrong());
   return {{region.before, region.after, evidence.feeds, node, counterpart_in(region.before, region.after.nodes[node])},
           region.origins[1][node]};
@@ -160,18 +160,18 @@ Fault fault_in(const Evidence& evidence) {
 
 }  // namespace
 
-Result<Fault> narrow_down(const Mismatch& mismatch, const Progress& progress) {
-  const Region& whole = mismatch.region;
+Result<LocatedFault> narrow_down(const Mismatch& mismatch, const Progress& progress) {
+  const RegionPair& whole = mismatch.region;
   const Evidence evidence = AX_TRY(Evidence::of(whole, mismatch.feeds, mismatch.size, progress));
   const std::optional<std::pair<Value, Value>> repair = AX_TRY(repair_of(evidence, progress));
   if (!repair) return fault_in(evidence);
 
   const Alignment alignment = AX_TRY(align(whole.before, whole.after, {}));
-  const Region part = region_ending_at(whole.before, whole.after, alignment, repair->first, repair->second);
+  const RegionPair part = region_ending_at(whole.before, whole.after, alignment, repair->first, repair->second);
   const auto values = part.inputs | std::views::values | std::ranges::to<std::vector>();
   const std::vector<Tensor> data = AX_TRY(values_of(whole.before, values, mismatch.feeds));
   const auto feeds = std::views::zip(part.inputs | std::views::keys, data) | std::ranges::to<Feeds>();
-  Fault fault = fault_in(AX_TRY(Evidence::of(part, feeds, mismatch.size, progress)));
+  LocatedFault fault = fault_in(AX_TRY(Evidence::of(part, feeds, mismatch.size, progress)));
   fault.node = whole.origins[1][fault.node];
   return fault;
 }

@@ -4,7 +4,7 @@
 
 namespace axcheck {
 
-struct Fault {
+struct LocatedFault {
   Excerpt excerpt;
   /// The first wrong node, in the whole of AFTER.
   NodeId node;
@@ -12,6 +12,6 @@ struct Fault {
 
 /// A fault spoils all that follows it, so a mismatch may reach to the end of the model. This looks in it for the first
 /// value of AFTER that is to blame: one for which some value of BEFORE, put in its place, sets what follows right.
-Result<Fault> narrow_down(const Mismatch& mismatch, const Progress& progress);
+Result<LocatedFault> narrow_down(const Mismatch& mismatch, const Progress& progress);
 
 }  // namespace axcheck

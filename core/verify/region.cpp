@@ -74,8 +74,8 @@ std::string input_name_for(const Graph& graph, Value value) {
 
 }  // namespace
 
-Region region_ending_at(const Graph& before, const Graph& after, const Alignment& alignment, Value old_end,
-                        Value new_end) {
+RegionPair region_ending_at(const Graph& before, const Graph& after, const Alignment& alignment, Value old_end,
+                            Value new_end) {
   Side first(before, alignment.classes[0]);
   Side second(after, alignment.classes[1]);
   first.take(old_end);
@@ -100,7 +100,7 @@ Region region_ending_at(const Graph& before, const Graph& after, const Alignment
     }
   }
 
-  Region region{.end = old_end};
+  RegionPair region{.end = old_end};
   Graph start;
   std::map<Value, Value> inputs;
   for (const Value value : shared) {

@@ -5,7 +5,7 @@
 namespace axcheck {
 
 /// A part of each of two graphs, cut out as graphs of their own, with the same inputs and one output.
-struct Region {
+struct RegionPair {
   Graph before;
   Graph after;
   /// The value of the whole of BEFORE that each input stands for.
@@ -18,7 +18,7 @@ struct Region {
 
 /// The parts that end in these values, which have as many elements, and go back to the nearest values that the graphs
 /// have in common. The graphs have no symbols.
-Region region_ending_at(const Graph& before, const Graph& after, const Alignment& alignment, Value old_end,
-                        Value new_end);
+RegionPair region_ending_at(const Graph& before, const Graph& after, const Alignment& alignment, Value old_end,
+                            Value new_end);
 
 }  // namespace axcheck
