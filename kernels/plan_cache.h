@@ -15,37 +15,50 @@ class PlanCache {
  public:
   /// `details` is whatever else the plan depends on. `make` gives a Result<Plan>.
   Result<Plan*> find(const Source& source, std::span<const int64_t> axes, int64_t details, const auto& make) {
-    std::array<int64_t, 3 * kMaxRank + 4> words;
-    size_t size = 0;
-    words[size++] = details << 16 | instruction_set_index() << 8 | std::to_underlying(source.dtype);
-    for (const std::span<const int64_t> list : {source.shape, source.strides, axes}) {
+    const Lists lists{source.shape, source.strides, axes};
+    const int64_t header = details << 16 | instruction_set_index() << 8 | std::to_underlying(source.dtype);
+    if (latest_ != nullptr && latest_->matches(header, lists)) return &latest_->plan;
+    uint64_t hash = header;
+    for (const std::span<const int64_t> list : lists) {
       if (list.size() > kMaxRank) return std::unexpected(axis_list(list).error());
-      words[size++] = std::ssize(list);
-      for (const int64_t entry : list) words[size++] = entry;
+      for (const int64_t entry : list) hash = std::rotl(hash, 11) + entry;
     }
-    const std::span key(words.data(), size);
-    uint64_t hash = 0;
-    for (const int64_t word : key) hash = std::rotl(hash, 11) + word;
 
     auto& set = sets_[scramble(hash) % sets_.size()];
     for (const std::unique_ptr<Entry>& entry : set) {
-      if (entry && std::ranges::equal(entry->key, key)) return &entry->plan;
+      if (entry && entry->matches(header, lists)) return &(latest_ = entry.get())->plan;
     }
     Plan plan = AX_TRY(make());
     // Any plan may go. Dropping the oldest would miss every time on a model with one shape too many.
     const auto vacant = std::ranges::find(set, nullptr);
     std::unique_ptr<Entry>& slot = vacant != set.end() ? *vacant : set[evictions_.below(set.size())];
-    slot = std::make_unique<Entry>(std::vector(key.begin(), key.end()), std::move(plan));
-    return &slot->plan;
+    slot = std::make_unique<Entry>(header, std::array{*axis_list(lists[0]), *axis_list(lists[1]), *axis_list(lists[2])},
+                                   std::move(plan));
+    return &(latest_ = slot.get())->plan;
   }
 
  private:
+  using Lists = std::array<std::span<const int64_t>, 3>;
+
   struct Entry {
-    std::vector<int64_t> key;
+    int64_t header;
+    std::array<Spelled, 3> lists;
     Plan plan;
+
+    /// A call to memcmp would cost more than these few words.
+    bool matches(int64_t other_header, const Lists& others) const {
+      int64_t difference = header ^ other_header;
+      for (size_t i = 0; i < lists.size(); ++i) {
+        if (lists[i].size() != others[i].size()) return false;
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (size_t j = 0; j < others[i].size(); ++j) difference |= lists[i][j] ^ others[i][j];
+      }
+      return difference == 0;
+    }
   };
 
   std::array<std::array<std::unique_ptr<Entry>, 8>, 32> sets_;
+  Entry* latest_ = nullptr;
   Random evictions_{0};
 };
 

@@ -59,6 +59,30 @@ void move_units(const Tile& given, Lookahead& lookahead) {
   lookahead = ahead;
 }
 
+/// Units of under kBytes, each as one move that runs into the next unit, which is written after it.
+template <int64_t kBytes>
+void move_spilling_units(const Tile& given, Lookahead& lookahead) {
+  const Tile tile = given;
+  Lookahead ahead = lookahead;
+  for (int64_t k = 0; k < tile.layers; ++k) {
+    for (int64_t j = 0; j < tile.width; ++j) {
+      const std::byte* column = tile.source + tile.source_layers[k] + j * tile.step;
+      std::byte* to = tile.result + tile.result_layers[k] + tile.result_rows[j];
+      const int64_t spilling = tile.furthest_row + kBytes <= tile.source_end - column ? tile.height - 1 : 0;
+      int64_t i = 0;
+#pragma unroll 4
+      for (; i < spilling; ++i, to += tile.unit) move<kBytes, false>(column + tile.source_rows[i], to);
+#pragma nounroll
+      for (; i < tile.height; ++i, to += tile.unit) {
+        for (const int64_t at : {int64_t{0}, tile.unit - kBytes / 2})
+          move<kBytes / 2, false>(column + tile.source_rows[i] + at, to + at);
+      }
+      ahead.advance(tile.height * tile.unit);
+    }
+  }
+  lookahead = ahead;
+}
+
 void move_long_units(const Tile& tile, Lookahead& ahead) {
   if (!ahead.is_done()) return move_units<kLineBytes, Fit::many>(tile, ahead);
   for (int64_t k = 0; k < tile.layers; ++k) {
@@ -75,7 +99,11 @@ template <int64_t kBytes>
 TileKernel short_units_kernel(int64_t unit) {
   if constexpr (kBytes > 1) {
     if (unit < kBytes) return short_units_kernel<kBytes / 2>(unit);
-    if (unit > kBytes) return move_units<kBytes, Fit::two>;
+    if constexpr (kBytes < kVectorBytes) {
+      if (unit > kBytes) return move_spilling_units<2 * kBytes>;
+    } else {
+      if (unit > kBytes) return move_units<kBytes, Fit::two>;
+    }
   }
   return move_units<kBytes, Fit::exact>;
 }

@@ -30,6 +30,9 @@ CopyPlan::CopyPlan(const Copy& copy, const Tuning& tuning, Alignment alignment)
   result_layers_ = offsets_of(tiling_.layers.dims, &Dim::result);
   model_.step = tiling_.width.dims.empty() ? copy.unit : tiling_.width.dims[0].source;
   model_.furthest_row = std::ranges::max(source_rows_);
+  model_.rows_well_inside =
+      std::ranges::find_if(source_rows_, [&](int64_t row) { return row > model_.furthest_row - kBlockBytes; }) -
+      source_rows_.begin();
   model_.rows_adjoin = rows_adjoin(copy);
 
   const Patch patch = tuning.patch.value_or(usual_patch());

@@ -25,6 +25,8 @@ struct Tile {
   const std::byte* source_end;
   /// Whether each row of the result starts where the one before it ends.
   bool rows_adjoin;
+  /// So many of the first `source_rows` lie at least kBlockBytes before the furthest.
+  int64_t rows_well_inside;
   const Shuffle* shuffle;
 };
 

@@ -192,18 +192,23 @@ HWY_NOINLINE void transpose_edge(const Tile& tile, int64_t k, int64_t top, int64
 
 /// At least a vector high, but less than a square wide. It reads past the end of each row, while the source lasts.
 template <class D>
-void transpose_narrow(const Tile& tile, Lookahead& ahead) {
+void transpose_narrow(const Tile& given, Lookahead& ahead) {
   constexpr int64_t kLanes = hn::MaxLanes(D());
+  const Tile tile = given;
+  std::array<int64_t, kSide<hn::TFromD<D>>> result_rows{};
+  std::copy_n(tile.result_rows, tile.width, result_rows.begin());
   for (int64_t k = 0; k < tile.layers; ++k) {
     const std::byte* from = tile.source + tile.source_layers[k];
     std::byte* to = tile.result + tile.result_layers[k];
     const int64_t last_row = tile.source_end - from - kBlockBytes;
     int64_t safe = tile.furthest_row <= last_row ? tile.height : 0;
+    if (safe == 0 && tile.furthest_row - kBlockBytes <= last_row) safe = std::min(tile.rows_well_inside, tile.height);
     while (safe < tile.height && tile.source_rows[safe] <= last_row) ++safe;
     if (safe < kLanes) safe = 0;
     for (int64_t row = 0; row < safe; row += kLanes) {
       const int64_t i = std::min(row, safe - kLanes);
-      transpose_squares(D(), from, tile.source_rows + i, to + i * tile.unit, tile.result_rows, tile.width);
+      transpose_squares(D(), from, tile.source_rows + i, to + i * tile.unit, std::as_const(result_rows).data(),
+                        tile.width);
       ahead.advance(kLanes * tile.width * tile.unit);
     }
     if (safe < tile.height) move_corner(tile, k, safe, 0, ahead);

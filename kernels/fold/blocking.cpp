@@ -63,7 +63,9 @@ class Blocker {
     }
     const bool has_lines = taken == 0 && (volume(dims_) >= 4 * count_ || dims_[0].extent < kMostColumns);
     const int64_t copies = has_lines ? 1 : copies_for(taken, length, depth);
-    if (length * copies < lanes_ || has_lines) return false;
+    // A row that fills a fair part of a vector is cheaper to read past than to stage.
+    const bool is_too_short = length * copies < lanes_ && (length == 1 || length * 4 <= lanes_ || depth == 1);
+    if (is_too_short || has_lines) return false;
 
     blocking_.route = FoldRoute::columns;
     const int64_t wanted = length > 16 * kMostColumns ? kMostColumns : kPartials;

@@ -22,6 +22,8 @@ struct Block {
   const int64_t* rows;
   int64_t row_count;
   int64_t length;
+  /// How far on the next block is likely to lie, or 0 where prefetching would not pay.
+  int64_t onward = 0;
 };
 
 /// The code for one kind of reduction on one type. A block is folded into partial results, and those become elements
@@ -34,6 +36,8 @@ struct Folder {
   int64_t partial_bytes;
   /// Folds the rows of each group, to give `length` partials.
   Kernel columns;
+  /// The same, and faster where the rows are short or few. It takes rows under `lanes` too, by reading past their ends.
+  Kernel strips;
   /// Folds the one row of each group, to give one partial.
   Kernel lines;
   /// Folds each `run` neighbours, from 2 to kLongestRun, to give `size` partials, at least `lanes`. Only on vectors.

@@ -76,6 +76,7 @@ Folder folder_of(Reduce::Kind kind, const Totals* totals) {
   return {.lanes = 1,
           .partial_bytes = sizeof(Total),
           .columns = fold_columns,
+          .strips = fold_columns,
           .lines = fold_lines,
           .finish = finish<Out, Total>,
           .totals = totals,

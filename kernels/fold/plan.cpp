@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "axcheck/kernels/machine.h"
 #include "axcheck/kernels/scratch.h"
 #include "axcheck/kernels/threads.h"
 
@@ -17,14 +18,27 @@ std::byte* partials_buffer(const Folder& folder) {
 }
 
 /// Runs a kernel on rows of any length. Those shorter than a vector are first padded to one, with what changes no
-/// result: zeros for a sum, and an element of their own for a max or a min.
-void fold_block(const Folder& folder, bool by_lines, const Block& block, int64_t width, std::byte* partials) {
-  const Folder::Kernel kernel = by_lines ? folder.lines : folder.columns;
+/// result: zeros for a sum, and an element of their own for a max or a min. Groups that are in order need no padding
+/// for their columns as long as a vector stays before `readable_end`.
+void fold_block(const Folder& folder, bool by_lines, const Block& block, int64_t width, std::byte* partials,
+                const std::byte* readable_end = nullptr) {
+  constexpr int64_t kFewRows = 7;
+  constexpr int64_t kSmallGroup = 8 << 10;
+  const bool in_strips = block.length < folder.lanes || block.row_count <= kFewRows ||
+                         block.row_count * block.length * width <= kSmallGroup;
+  const Folder::Kernel kernel = by_lines ? folder.lines : in_strips ? folder.strips : folder.columns;
   if (block.length >= folder.lanes) return kernel(folder, block, partials);
   const int64_t pitch = folder.lanes * width;
+  Block unpadded = block;
+  unpadded.group_count = 0;
+  if (!by_lines && readable_end != nullptr) {
+    const int64_t furthest = readable_end - block.source - block.rows[block.row_count - 1] - pitch;
+    unpadded.group_count = std::upper_bound(block.groups, block.groups + block.group_count, furthest) - block.groups;
+    kernel(folder, unpadded, partials);
+  }
   std::array<std::byte, kMostRows * kLineBytes> padded;
   std::array<int64_t, kMostRows> rows;
-  for (int64_t g = 0; g < block.group_count; ++g) {
+  for (int64_t g = unpadded.group_count; g < block.group_count; ++g) {
     std::memset(padded.data(), 0, block.row_count * pitch);
     for (int64_t r = 0; r < block.row_count; ++r) {
       const std::byte* row = block.source + block.groups[g] + block.rows[r];
@@ -61,6 +75,15 @@ ReducePlan::ReducePlan(const Reduction& reduction)
   if (blocking_.route == FoldRoute::columns) joined_ = volume(only(blocking_.line.dims, true));
   groups_ = offsets_of(blocking_.groups.dims, &Dim::source);
   rows_ = offsets_of(blocking_.rows.dims, &Dim::source);
+  has_groups_in_order_ = std::ranges::is_sorted(groups_);
+  // The CPU's own prefetcher is slow to pick up a new stream, and rows of a block are short ones unless they adjoin.
+  const int64_t row_bytes = blocking_.line.size * blocking_.copies * width_;
+  if (4 * volume(dims) * width_ > shared_cache_bytes() && rows_.size() > 1 &&
+      (rows_[1] != row_bytes || blocking_.line.full)) {
+    for (const Dims* outer : {&blocking_.kept_loops, &blocking_.reduced_loops, &blocking_.groups.dims}) {
+      if (!outer->empty()) onward_ = outer->front().source;
+    }
+  }
   if (blocking_.route == FoldRoute::staged) {
     stages_.push_back(plan_stage(blocking_.line.size));
     if (blocking_.line.last_size != blocking_.line.size) stages_.push_back(plan_stage(blocking_.line.last_size));
@@ -122,8 +145,10 @@ void ReducePlan::fold_step(const std::byte* source, const std::byte* source_end,
                       blocking_.groups.size_at(last_chunks),
                       rows_.data(),
                       blocking_.rows.size_at(last_chunks),
-                      line * blocking_.copies};
-    return fold_block(folder_, blocking_.route == FoldRoute::lines, block, width_, partials);
+                      line * blocking_.copies,
+                      onward_};
+    return fold_block(folder_, blocking_.route == FoldRoute::lines, block, width_, partials,
+                      has_groups_in_order_ ? source_end : nullptr);
   }
   const Stage& stage = stages_[line != blocking_.line.size];
   if (stage.is_short_runs) return folder_.runs(folder_, source, stage.kept, stage.reduced, partials);

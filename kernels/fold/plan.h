@@ -62,6 +62,8 @@ class ReducePlan {
   /// For the columns route: the elements of the line behind each output.
   int64_t joined_ = 1;
   std::vector<int64_t> groups_, rows_;
+  bool has_groups_in_order_;
+  int64_t onward_ = 0;
   /// For a whole block, and for the last one if it differs.
   std::vector<Stage> stages_;
   /// Of an item's outputs. Empty if they lie together.

@@ -37,11 +37,49 @@ HWY_INLINE State add_rows(const Fold& fold, State state, const std::byte* const*
   return state;
 }
 
+/// Takes a few vectors down all the rows, and so keeps them in registers.
+template <class Fold>
+void fold_strips(const Folder& folder, const Block& given, std::byte* partials) {
+  constexpr typename Fold::Read kRead;
+  constexpr int64_t kLanes = hn::MaxLanes(kRead);
+  constexpr int64_t kAtOnce = sizeof(typename Fold::State) > 2 * sizeof(Vector<float>) ? 3 : 4;
+  const Fold fold(folder);
+  const Block block = given;
+  const int64_t last = std::max<int64_t>(block.length - kLanes, 0);
+  int64_t g = 0;
+  int64_t at = 0;
+  for (int64_t left = block.group_count * divide_up(block.length, kLanes); left > 0;) {
+    const std::byte* from[kAtOnce];
+    int64_t to[kAtOnce];
+    typename Fold::State states[kAtOnce];
+#pragma unroll
+    for (int64_t i = 0; i < kAtOnce; ++i) {
+      from[i] = block.source + block.groups[g] + at * sizeof(typename Fold::Element);
+      to[i] = g * block.length + at;
+      states[i] = Fold::start();
+      if (--left <= 0) continue;
+      g += at == last;
+      at = at == last ? 0 : std::min(at + kLanes, last);
+    }
+#pragma nounroll
+    for (int64_t r = 0; r < block.row_count; ++r) {
+#pragma unroll
+      for (int64_t i = 0; i < kAtOnce; ++i) fold.add(states[i], load(kRead, from[i] + block.rows[r]));
+    }
+#pragma unroll
+    for (int64_t i = 0; i < kAtOnce; ++i) {
+      store_partials(fold, states[i], reinterpret_cast<typename Fold::Partial*>(partials) + to[i]);
+    }
+  }
+}
+
+/// Takes a few rows from end to end, and meanwhile prefetches the next few.
 template <class Fold>
 void fold_columns(const Folder& folder, const Block& given, std::byte* partials) {
   constexpr typename Fold::Read kRead;
   constexpr int64_t kLanes = hn::MaxLanes(kRead);
   constexpr int64_t kWidth = sizeof(typename Fold::Element);
+  constexpr int64_t kToALine = kLineBytes / (kLanes * kWidth);
   const Fold fold(folder);
   const Block block = given;
   const int64_t last = block.length - kLanes;
@@ -55,15 +93,19 @@ void fold_columns(const Folder& folder, const Block& given, std::byte* partials)
     for (int64_t pass = 0; pass < passes; ++pass) {
       const std::byte* rows[kRowsAtOnce];
       for (int64_t r = 0; r < kRowsAtOnce; ++r) rows[r] = group + block.rows[r * passes + pass];
+      const int64_t onward =
+          pass + 1 < passes ? block.rows[pass + 1] - block.rows[pass] : block.onward - block.rows[pass];
+      if (pass == 0) std::fill_n(states, vectors, Fold::start());
       int64_t v = 0;
-      if (pass > 0) {
-#pragma unroll 2
-        for (; v < vectors - 1; ++v) states[v] = add_rows(fold, states[v], rows, v * kLanes * kWidth);
+#pragma nounroll
+      for (; v + kToALine < vectors; v += kToALine) {
+        for (int64_t r = 0; r < kRowsAtOnce && block.onward != 0; ++r)
+          __builtin_prefetch(rows[r] + onward + v * kLanes * kWidth, 0, 2);
+#pragma unroll
+        for (int64_t i = v; i < v + kToALine; ++i) states[i] = add_rows(fold, states[i], rows, i * kLanes * kWidth);
       }
 #pragma nounroll
-      for (; v < vectors; ++v) {
-        states[v] = add_rows(fold, pass == 0 ? Fold::start() : states[v], rows, std::min(v * kLanes, last) * kWidth);
-      }
+      for (; v < vectors; ++v) states[v] = add_rows(fold, states[v], rows, std::min(v * kLanes, last) * kWidth);
     }
 #pragma nounroll
     for (int64_t v = 0; v < vectors; ++v) {
@@ -234,6 +276,7 @@ Folder folder_of(decltype(Folder::finish) finish, const Totals* totals) {
   return {.lanes = hn::MaxLanes(typename Fold::Read()),
           .partial_bytes = sizeof(typename Fold::Partial),
           .columns = fold_columns<Fold>,
+          .strips = fold_strips<Fold>,
           .lines = fold_lines<Fold>,
           .runs = fold_runs<Fold>,
           .finish = finish,
