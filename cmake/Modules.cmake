@@ -10,7 +10,7 @@ function(axcheck_precompile set)
   target_precompile_headers(axcheck_precompiled_${set} PRIVATE
     <algorithm> <array> <cmath> <expected> <filesystem> <functional> <map> <memory> <numeric> <optional> <ranges> <set>
     <span> <string> <unordered_map> <unordered_set> <variant> <vector>
-    <boost/container/small_vector.hpp> <boost/container/static_vector.hpp> <fmt/format.h> <fmt/ranges.h> ${own_HEADERS})
+    <fmt/format.h> <fmt/ranges.h> ${own_HEADERS})
 endfunction()
 
 axcheck_precompile(standard)

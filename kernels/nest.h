@@ -25,8 +25,9 @@ struct Dim {
   /// For a loop over the chunks of an axis: the mark of the group that holds one chunk.
   unsigned mark = 0;
 };
+inline constexpr size_t kMostDims = kMaxRank + 2;
 /// Innermost first.
-using Dims = boost::container::static_vector<Dim, kMaxRank + 2>;
+using Dims = FixedVector<Dim, kMostDims>;
 
 /// Without the dims of extent 1, and with neighbours that step as one merged.
 Dims merged(const Dims& dims);
@@ -70,7 +71,7 @@ class Cursor {
 
  private:
   const Dims* loops_;
-  std::array<int64_t, Dims::static_capacity> index_;
+  std::array<int64_t, kMostDims> index_;
 };
 
 /// Axes that a tile counts through as one. Only the outermost can be cut into chunks, so the elements of a short last

@@ -53,7 +53,10 @@ Values CallReader::tensors(const char* name) const {
 
 Extent CallReader::extent(const json& value) const {
   if (value.is_number_integer()) return value.get<int64_t>();
-  if (value.contains("size_of")) return shape(tensor_from(value["size_of"])).at(value["dim"].get<size_t>());
+  if (value.contains("size_of")) {
+    const Shape& sized = shape(tensor_from(value["size_of"]));
+    return std::vector(sized.begin(), sized.end()).at(value["dim"].get<size_t>());
+  }
   if (value.contains("size")) {
     Extent sum;
     for (const json& term : value["size"]) {

@@ -91,8 +91,7 @@ struct CallWriter {
     for (int axis = 0; axis < result.rank(); ++axis) {
       if (op.target[axis] == -1 || result[axis].is_static()) {
         sizes.push_back(op.target[axis] == -1 ? -1 : result[axis].value());
-      } else if (const auto* own = std::ranges::find(shape(), result[axis]).get_ptr();
-                 own != shape().data() + shape().size()) {
+      } else if (const auto* own = std::ranges::find(shape(), result[axis]); own != shape().end()) {
         sizes.push_back({{"size_of", operand()}, {"dim", own - shape().data()}});
       } else if (has_open_entry || std::ranges::contains(sizes, json(-1))) {
         return lacking();

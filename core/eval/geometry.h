@@ -17,6 +17,14 @@ struct Geometry {
   /// Reduce: whether each of the operand's axes is reduced, and what the running value is held in.
   PerAxis<bool> reduced;
   DType accumulator = DType::unknown;
+
+  void clear() {
+    results.clear();
+    order.clear();
+    reduced.clear();
+    axis = -1;
+    accumulator = DType::unknown;
+  }
 };
 
 /// Reads a modelled op of a valid graph. `symbols` replaces those in its attributes, as it has in `operands`.

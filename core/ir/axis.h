@@ -2,18 +2,20 @@
 
 #include <array>
 #include <bit>
-#include <boost/container/static_vector.hpp>
+
 #include <cassert>
 #include <compare>
 #include <cstdint>
 #include <ranges>
+
+#include "axcheck/ir/inline_vector.h"
 
 namespace axcheck {
 
 inline constexpr int kMaxRank = 8;
 
 template <class T>
-using PerAxis = boost::container::static_vector<T, kMaxRank>;
+using PerAxis = FixedVector<T, kMaxRank>;
 
 /// Axes as a framework spelled them: perhaps negative, repeated or out of range.
 using Spelled = PerAxis<int64_t>;

@@ -1,6 +1,7 @@
 #include "axcheck/ir/dtype.h"
 
 #include <array>
+#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <limits>
@@ -56,6 +57,16 @@ constexpr auto kRows = std::to_array<Row>({
 
 const Row& row(DType type) { return kRows[static_cast<size_t>(type)]; }
 
+/// The compiler's own conversions are slow calls, so normal numbers are rounded in their bits.
+template <class Narrow, int kMantissaBits>
+double rounded_as(const Row& type, double value) {
+  if (!(std::abs(value) >= type.smallest_normal && std::abs(value) <= type.largest))
+    return value == 0 ? value : static_cast<double>(static_cast<Narrow>(value));
+  constexpr uint64_t kUnit = uint64_t{1} << (DBL_MANT_DIG - 1 - kMantissaBits);
+  const auto bits = std::bit_cast<uint64_t>(value);
+  return std::bit_cast<double>((bits + kUnit / 2 - ((bits & kUnit) == 0 ? 1 : 0)) & -kUnit);
+}
+
 }  // namespace
 
 std::string_view name_of(DType type) { return row(type).name; }
@@ -89,8 +100,8 @@ int64_t wrap_to(DType type, int64_t value) {
 double round_to(DType type, double value) {
   switch (type) {
     case DType::f32: return static_cast<float>(value);
-    case DType::f16: return static_cast<double>(static_cast<_Float16>(value));
-    case DType::bf16: return static_cast<double>(static_cast<__bf16>(value));
+    case DType::f16: return rounded_as<_Float16, 10>(row(type), value);
+    case DType::bf16: return rounded_as<__bf16, 7>(row(type), value);
     default: return value;
   }
 }

@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
-#include <boost/container/small_vector.hpp>
 #include <boost/container_hash/hash.hpp>
-#include <memory>
+#include <mutex>
+#include <unordered_map>
 
+#include "axcheck/ir/inline_vector.h"
 #include "axcheck/ir/quoting.h"
+#include "axcheck/ir/random.h"
 
 namespace axcheck {
 namespace {
@@ -21,22 +22,23 @@ struct Factor {
   int64_t end = 0;
   int64_t step = 0;
 };
-using FactorPtr = std::shared_ptr<const Factor>;
-using Factors = boost::container::small_vector<FactorPtr, 2>;  // sorted by text
+using FactorPtr = const Factor*;
+using Factors = SmallVector<FactorPtr, 2>;  // sorted by text
 
 struct Term {
   int64_t coefficient;
   Factors factors;
+  bool operator==(const Term&) const = default;
 };
-using Terms = boost::container::small_vector<Term, 2>;  // largest first
+using Terms = SmallVector<Term, 2>;  // largest first
 
-bool text_before(const FactorPtr& a, const FactorPtr& b) { return a != b && a->text < b->text; }
+bool text_before(FactorPtr a, FactorPtr b) { return a != b && a->text < b->text; }
 
 /// By degree, then lexicographically: an order that products preserve, which division relies on.
 std::strong_ordering compare(const Factors& a, const Factors& b) {
   if (a.size() != b.size()) return a.size() <=> b.size();
   for (size_t i = 0; i < a.size(); ++i) {
-    if (a[i] != b[i] && a[i]->text != b[i]->text) return b[i]->text <=> a[i]->text;
+    if (a[i] != b[i]) return b[i]->text <=> a[i]->text;
   }
   return std::strong_ordering::equal;
 }
@@ -51,11 +53,49 @@ int64_t slice_length(int64_t extent, int64_t start, int64_t end, int64_t step) {
   return stop < first ? (stop - first + 1) / step + 1 : 0;
 }
 
+struct HashOfTerms {
+  size_t operator()(const Terms& terms) const {
+    size_t hash = 0;
+    for (const Term& term : terms) {
+      boost::hash_combine(hash, term.coefficient);
+      boost::hash_range(hash, term.factors.begin(), term.factors.end());
+    }
+    return hash;
+  }
+};
+
+/// The answer to a recent question like this one, or else what `work` gives. Each kind of question has its own memory.
+template <size_t kWords, class Work>
+auto remembered(const std::array<size_t, kWords>& question, Work work) {
+  struct Entry {
+    std::array<size_t, kWords> question{};  // none is all zeros, as one of its extents is symbolic
+    decltype(work()) answer;
+  };
+  constexpr size_t kEntries = 1024;
+  thread_local std::vector<Entry> entries(kEntries);
+  size_t hash = 0;
+  for (const size_t word : question) hash = (std::rotl(hash, 29) ^ word) * kGoldenGamma;
+  Entry& entry = entries[hash >> std::countl_zero(kEntries - 1)];
+  if (entry.question != question) entry = {question, work()};
+  return entry.answer;
+}
+
 }  // namespace
 
 struct Polynomial {
-  mutable std::atomic<int> references = 1;
-  Terms terms;
+  const Terms& terms;
+  size_t complexity = 0;
+
+  struct Store {
+    std::mutex mutex;
+    std::unordered_map<std::string, Factor> factors;
+    std::unordered_map<Terms, std::optional<Polynomial>, HashOfTerms> polynomials;
+  };
+  /// Never destroyed, since other static objects hold extents.
+  static Store& store() {
+    static Store& store = *new Store;
+    return store;
+  }
 
   /// The terms of any extent; `scratch` holds them for an integer.
   static const Terms& terms_of(const Extent& extent, Terms& scratch) {
@@ -75,35 +115,51 @@ struct Polynomial {
     terms.erase(std::ranges::remove(terms, 0, &Term::coefficient).begin(), terms.end());
     if (terms.empty()) return 0;
     if (terms.front().factors.empty()) return terms.front().coefficient;
+    const std::scoped_lock lock(store().mutex);
+    auto& [stored, polynomial] = *store().polynomials.try_emplace(std::move(terms)).first;
+    if (!polynomial) {
+      polynomial.emplace(stored);
+      for (const Term& term : stored) {
+        for (FactorPtr factor : term.factors) polynomial->complexity += 1 + factor->whole.complexity();
+      }
+    }
     Extent extent;
-    extent.bits_ = reinterpret_cast<int64_t>(new Polynomial{.terms = std::move(terms)}) + 1;
+    extent.bits_ = reinterpret_cast<int64_t>(&*polynomial) + 1;
     return extent;
   }
 
-  static Extent of(FactorPtr factor) { return sum_of({Term{1, {std::move(factor)}}}); }
+  static Extent of(FactorPtr factor) { return sum_of({Term{1, {factor}}}); }
+  static Extent of(const Factor& factor) {
+    std::unique_lock lock(store().mutex);
+    const FactorPtr stored = &store().factors.try_emplace(factor.text, factor).first->second;
+    lock.unlock();
+    return of(stored);
+  }
 };
 
 const Polynomial& Extent::polynomial() const {
   return *reinterpret_cast<const Polynomial*>(bits_ - 1);  // NOLINT(performance-no-int-to-ptr): a tagged pointer
 }
 
-void Extent::retain() const { polynomial().references.fetch_add(1, std::memory_order_relaxed); }
-
-void Extent::release() const {
-  if (polynomial().references.fetch_sub(1, std::memory_order_acq_rel) == 1) delete &polynomial();
+size_t Extent::stored() {
+  const std::scoped_lock lock(Polynomial::store().mutex);
+  return Polynomial::store().polynomials.size();
 }
 
 Extent Extent::symbol(std::string_view name) {
   assert(!name.empty());
-  return Polynomial::of(std::make_shared<Factor>(spell_name(name), std::string(name)));
+  return Polynomial::of(Factor{spell_name(name), std::string(name)});
 }
 
 Extent Extent::sliced(const Extent& whole, int64_t start, int64_t end, int64_t step) {
   if (whole.is_static()) return slice_length(whole.value(), start, end, step);
   if (step == 1 && (start == 0 || start <= -kMaxElements) && end >= kMaxElements) return whole;
   if (step == -1 && (start == -1 || start >= kMaxElements) && end < -kMaxElements) return whole;
-  std::string text = fmt::format("slice({},{},{},{})", whole, start, end, step);
-  return Polynomial::of(std::make_shared<Factor>(std::move(text), "", whole, start, end, step));
+  return remembered<4>(
+      {hash_value(whole), static_cast<size_t>(start), static_cast<size_t>(end), static_cast<size_t>(step)}, [&] {
+        return Polynomial::of(
+            Factor{fmt::format("slice({},{},{},{})", whole, start, end, step), "", whole, start, end, step});
+      });
 }
 
 std::optional<std::string_view> Extent::name() const {
@@ -114,19 +170,12 @@ std::optional<std::string_view> Extent::name() const {
   return terms[0].factors[0]->name;
 }
 
-size_t Extent::complexity() const {
-  if (is_static()) return 0;
-  size_t count = 0;
-  for (const Term& term : polynomial().terms) {
-    for (const FactorPtr& factor : term.factors) count += 1 + factor->whole.complexity();
-  }
-  return count;
-}
+size_t Extent::symbolic_complexity() const { return polynomial().complexity; }
 
 void Extent::for_each_symbol(const std::function<void(const std::string&)>& visit) const {
   if (is_static()) return;
   for (const Term& term : polynomial().terms) {
-    for (const FactorPtr& factor : term.factors) {
+    for (FactorPtr factor : term.factors) {
       factor->name.empty() ? factor->whole.for_each_symbol(visit) : visit(factor->name);
     }
   }
@@ -137,17 +186,17 @@ std::vector<Extent::Monomial> Extent::monomials() const {
   std::vector<Monomial> monomials;
   for (const Term& term : Polynomial::terms_of(*this, scratch)) {
     monomials.push_back({term.coefficient, {}});
-    for (const FactorPtr& factor : term.factors) monomials.back().factors.push_back(Polynomial::of(factor));
+    for (FactorPtr factor : term.factors) monomials.back().factors.push_back(Polynomial::of(factor));
   }
   return monomials;
 }
 
-Extent Extent::substitute(const Binding& binding) const {
-  if (is_static() || binding.empty()) return *this;
+Extent Extent::substitute_symbolic(const Binding& binding) const {
+  if (binding.empty()) return *this;
   Extent sum;
   for (const Term& term : polynomial().terms) {
     Extent product = term.coefficient;
-    for (const FactorPtr& factor : term.factors) {
+    for (FactorPtr factor : term.factors) {
       if (factor->name.empty()) {
         product = product * sliced(factor->whole.substitute(binding), factor->start, factor->end, factor->step);
       } else {
@@ -164,7 +213,7 @@ int64_t Extent::evaluate_symbolic(const Binding& binding, int64_t otherwise) con
   Extent sum;
   for (const Term& term : polynomial().terms) {
     Extent product = term.coefficient;
-    for (const FactorPtr& factor : term.factors) {
+    for (FactorPtr factor : term.factors) {
       if (factor->name.empty()) {
         const int64_t whole = factor->whole.evaluate(binding, otherwise);
         product = product * slice_length(whole, factor->start, factor->end, factor->step);
@@ -178,54 +227,60 @@ int64_t Extent::evaluate_symbolic(const Binding& binding, int64_t otherwise) con
   return sum.value();
 }
 
-Extent Extent::add_symbolic(const Extent& a, const Extent& b) {
+Extent Extent::add_symbolic(Extent a, Extent b) {
   if (a == 0) return b;
   if (b == 0) return a;
-  Terms left;
-  Terms right;
-  Terms sum = Polynomial::terms_of(a, left);
-  for (const Term& term : Polynomial::terms_of(b, right)) sum.push_back(term);
-  return Polynomial::sum_of(std::move(sum));
+  return remembered<2>({hash_value(a), hash_value(b)}, [&] {
+    Terms left;
+    Terms right;
+    Terms sum = Polynomial::terms_of(a, left);
+    for (const Term& term : Polynomial::terms_of(b, right)) sum.push_back(term);
+    return Polynomial::sum_of(std::move(sum));
+  });
 }
 
-Extent Extent::multiply_symbolic(const Extent& a, const Extent& b) {
+Extent Extent::multiply_symbolic(Extent a, Extent b) {
   if (a == 1 || b == 0) return b;
   if (b == 1 || a == 0) return a;
-  Terms left;
-  Terms right;
-  Terms product;
-  const Terms& others = Polynomial::terms_of(b, right);
-  for (const Term& x : Polynomial::terms_of(a, left)) {
-    for (const Term& y : others) {
-      product.push_back({saturating_product(x.coefficient, y.coefficient), {}});
-      std::ranges::merge(x.factors, y.factors, std::back_inserter(product.back().factors), text_before);
+  return remembered<2>({hash_value(a), hash_value(b)}, [&] {
+    Terms left;
+    Terms right;
+    Terms product;
+    const Terms& others = Polynomial::terms_of(b, right);
+    for (const Term& x : Polynomial::terms_of(a, left)) {
+      for (const Term& y : others) {
+        product.push_back({saturating_product(x.coefficient, y.coefficient), {}});
+        std::ranges::merge(x.factors, y.factors, std::back_inserter(product.back().factors), text_before);
+      }
     }
-  }
-  return Polynomial::sum_of(std::move(product));
+    return Polynomial::sum_of(std::move(product));
+  });
 }
 
-std::optional<Extent> Extent::divide_symbolic(const Extent& a, const Extent& b) {
+std::optional<Extent> Extent::divide_symbolic(Extent a, Extent b) {
   if (b == 0) return std::nullopt;
   if (b == 1) return a;
   if (a == b) return 1;
-  Terms divisor_scratch;
-  const Term& divisor = Polynomial::terms_of(b, divisor_scratch).front();
-  Extent quotient;
-  for (Extent rest = a; rest != 0;) {
-    Terms scratch;
-    const Term& lead = Polynomial::terms_of(rest, scratch).front();
-    if (std::abs(lead.coefficient) == kLimit || lead.coefficient % divisor.coefficient != 0) return std::nullopt;
-    if (!std::ranges::includes(lead.factors, divisor.factors, text_before)) return std::nullopt;
-    Term step{lead.coefficient / divisor.coefficient, {}};
-    std::ranges::set_difference(lead.factors, divisor.factors, std::back_inserter(step.factors), text_before);
-    const Extent part = Polynomial::sum_of({std::move(step)});
-    quotient = quotient + part;
-    rest = rest - part * b;
-  }
-  return quotient;
+  return remembered<2>({hash_value(a), hash_value(b)}, [&]() -> std::optional<Extent> {
+    Terms divisor_scratch;
+    const Term& divisor = Polynomial::terms_of(b, divisor_scratch).front();
+    Extent quotient;
+    for (Extent rest = a; rest != 0;) {
+      Terms scratch;
+      const Term& lead = Polynomial::terms_of(rest, scratch).front();
+      if (std::abs(lead.coefficient) == kLimit || lead.coefficient % divisor.coefficient != 0) return std::nullopt;
+      if (!std::ranges::includes(lead.factors, divisor.factors, text_before)) return std::nullopt;
+      Term step{lead.coefficient / divisor.coefficient, {}};
+      std::ranges::set_difference(lead.factors, divisor.factors, std::back_inserter(step.factors), text_before);
+      const Extent part = Polynomial::sum_of({std::move(step)});
+      quotient = quotient + part;
+      rest = rest - part * b;
+    }
+    return quotient;
+  });
 }
 
-std::strong_ordering Extent::compare_symbolic(const Extent& a, const Extent& b) {
+std::strong_ordering Extent::compare_symbolic(Extent a, Extent b) {
   Terms left_scratch;
   Terms right_scratch;
   const Terms& left = Polynomial::terms_of(a, left_scratch);
@@ -239,15 +294,6 @@ std::strong_ordering Extent::compare_symbolic(const Extent& a, const Extent& b) 
     if (left[i].coefficient != right[i].coefficient) return left[i].coefficient <=> right[i].coefficient;
   }
   return std::strong_ordering::equal;
-}
-
-size_t Extent::hash_symbolic() const {
-  size_t hash = 0;
-  for (const Term& term : polynomial().terms) {
-    boost::hash_combine(hash, term.coefficient);
-    for (const FactorPtr& factor : term.factors) boost::hash_combine(hash, factor->text);
-  }
-  return hash;
 }
 
 std::string format_as(const Extent& extent) {

@@ -20,7 +20,8 @@ struct Polynomial;
 class Binding;
 
 /// The length of an axis: an integer, or a polynomial in symbols and in the lengths of slices of symbolic axes.
-/// One word wide. Integers are held inline and saturate, so that an overflow shows up as a size that is too large.
+/// One plain word. Integers are held inline and saturate, so that an overflow shows up as a size that is too large.
+/// Each distinct polynomial is stored once, until the process ends.
 class Extent {
  public:
   static constexpr int64_t kLimit = int64_t{1} << 61;
@@ -30,17 +31,8 @@ class Extent {
   /// How many elements `start:end:step` takes from an axis of extent `whole`, under ONNX's clamping rules.
   static Extent sliced(const Extent& whole, int64_t start, int64_t end, int64_t step);
 
-  Extent(const Extent& other) : bits_(other.bits_) {
-    if (!is_static()) retain();
-  }
-  Extent(Extent&& other) noexcept : bits_(std::exchange(other.bits_, 0)) {}
-  Extent& operator=(Extent other) noexcept {
-    std::swap(bits_, other.bits_);
-    return *this;
-  }
-  ~Extent() {
-    if (!is_static()) release();
-  }
+  /// How many polynomials this process holds.
+  static size_t stored();
 
   bool is_static() const { return (bits_ & 1) == 0; }
   int64_t value() const {
@@ -50,7 +42,7 @@ class Extent {
   /// The name, if this is a single symbol.
   std::optional<std::string_view> name() const;
   /// The number of symbols and slices in the expression, counting repeats.
-  size_t complexity() const;
+  size_t complexity() const { return is_static() ? 0 : symbolic_complexity(); }
   void for_each_symbol(const std::function<void(const std::string&)>& visit) const;
 
   /// A coefficient times a product of symbols and sliced lengths.
@@ -61,7 +53,7 @@ class Extent {
   std::vector<Monomial> monomials() const;
 
   /// Replaces the symbols that `binding` has.
-  Extent substitute(const Binding& binding) const;
+  Extent substitute(const Binding& binding) const { return is_static() ? *this : substitute_symbolic(binding); }
   /// The value with symbols taken from `binding`, and `otherwise` for those that it lacks.
   int64_t evaluate(const Binding& binding, int64_t otherwise) const {
     return is_static() ? value() : evaluate_symbolic(binding, otherwise);
@@ -82,34 +74,34 @@ class Extent {
   }
 
   /// Equal whatever the symbols are. Unequal extents may still coincide at some sizes.
-  friend bool operator==(const Extent& a, const Extent& b) {
-    return a.bits_ == b.bits_ || ((a.bits_ & b.bits_ & 1) != 0 && compare_symbolic(a, b) == 0);
-  }
+  friend bool operator==(const Extent& a, const Extent& b) { return a.bits_ == b.bits_; }
   /// A total order that agrees with the numbers when the symbols are large.
   friend std::strong_ordering operator<=>(const Extent& a, const Extent& b) {
     return both_static(a, b) ? a.bits_ <=> b.bits_ : compare_symbolic(a, b);
   }
 
-  friend size_t hash_value(const Extent& extent) { return extent.is_static() ? extent.bits_ : extent.hash_symbolic(); }
+  friend size_t hash_value(const Extent& extent) { return extent.bits_; }
   friend std::string format_as(const Extent& extent);
 
   static int64_t saturating_product(int64_t a, int64_t b) {
-    return static_cast<int64_t>(std::clamp<__int128>(static_cast<__int128>(a) * b, -kLimit, kLimit));
+    int64_t product = 0;
+    if (__builtin_mul_overflow(a, b, &product) || product > kLimit || product < -kLimit) [[unlikely]]
+      return (a < 0) == (b < 0) ? kLimit : -kLimit;
+    return product;
   }
 
  private:
   friend struct Polynomial;
 
   static bool both_static(const Extent& a, const Extent& b) { return ((a.bits_ | b.bits_) & 1) == 0; }
-  static Extent add_symbolic(const Extent& a, const Extent& b);
-  static Extent multiply_symbolic(const Extent& a, const Extent& b);
-  static std::optional<Extent> divide_symbolic(const Extent& a, const Extent& b);
-  static std::strong_ordering compare_symbolic(const Extent& a, const Extent& b);
+  static Extent add_symbolic(Extent a, Extent b);
+  static Extent multiply_symbolic(Extent a, Extent b);
+  static std::optional<Extent> divide_symbolic(Extent a, Extent b);
+  static std::strong_ordering compare_symbolic(Extent a, Extent b);
   int64_t evaluate_symbolic(const Binding& binding, int64_t otherwise) const;
-  size_t hash_symbolic() const;
+  Extent substitute_symbolic(const Binding& binding) const;
+  size_t symbolic_complexity() const;
   const Polynomial& polynomial() const;
-  void retain() const;
-  void release() const;
 
   int64_t bits_;  // twice the integer, or the address of a Polynomial plus one
 };

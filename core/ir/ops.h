@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,9 +12,6 @@
 // The ops, with their attributes as spelled. `fields` names the attributes for the text format.
 
 namespace axcheck {
-
-template <class T, size_t N>
-using SmallVector = boost::container::small_vector<T, N>;
 
 /// Immutable data that copies of a graph share. Compares by value.
 template <class T>

@@ -21,12 +21,14 @@ using Result = std::expected<T, Error>;
 using Status = Result<void>;
 
 template <class... Args>
-[[nodiscard]] std::unexpected<Error> invalid(fmt::format_string<Args...> format, Args&&... args) {
+[[nodiscard, gnu::cold, gnu::noinline]] std::unexpected<Error> invalid(fmt::format_string<Args...> format,
+                                                                       Args&&... args) {
   return std::unexpected(Error{fmt::format(format, std::forward<Args>(args)...)});
 }
 
 template <class... Args>
-[[nodiscard]] std::unexpected<Error> unmodelled(fmt::format_string<Args...> format, Args&&... args) {
+[[nodiscard, gnu::cold, gnu::noinline]] std::unexpected<Error> unmodelled(fmt::format_string<Args...> format,
+                                                                          Args&&... args) {
   return std::unexpected(Error{fmt::format(format, std::forward<Args>(args)...), true});
 }
 

@@ -33,7 +33,7 @@ struct AxisGroup {
   int to_first = 0;
   int to_count = 0;
 };
-using AxisGroups = boost::container::static_vector<AxisGroup, size_t{2} * kMaxRank>;
+using AxisGroups = FixedVector<AxisGroup, size_t{2} * kMaxRank>;
 /// The finest such groups, in order. Nothing for an empty tensor.
 std::optional<AxisGroups> group_axes(const Shape& from, const Shape& to);
 

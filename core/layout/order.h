@@ -10,7 +10,7 @@ namespace axcheck {
 inline constexpr size_t kMaxFactors = 16;
 
 template <class T>
-using PerFactor = boost::container::static_vector<T, kMaxFactors>;
+using PerFactor = FixedVector<T, kMaxFactors>;
 
 /// A factor's number. Factors are numbered from the outermost, in the order that the graph spells them.
 using Factor = uint8_t;

@@ -150,13 +150,13 @@ class OpReader {
     const int64_t count = node_.output_size();
     if (has(1)) {
       const Integers sizes = AX_TRY(integers(1));
-      op.sizes.assign(sizes.begin(), sizes.end());
+      op.sizes.insert(op.sizes.end(), sizes.begin(), sizes.end());
       return op;
     }
     const Extent& extent = data_shape()[AX_TRY(normalize_axis(op.axis, data_shape().rank()))];
     if (!extent.is_static()) return unmodelled("the axis is symbolic");
     if (attribute("num_outputs", count) != count) return invalid("num_outputs is not the number of outputs");
-    op.sizes.assign(count, (extent.value() + count - 1) / count);
+    op.sizes.resize(count, (extent.value() + count - 1) / count);
     if (find_attribute(node_, "num_outputs") != nullptr)
       op.sizes.back() = extent.value() - op.sizes.front() * (count - 1);
     return op;

@@ -35,7 +35,7 @@ Result<Tensor> take_tensor(onnx::TensorProto& proto, std::optional<Mapping> data
   const std::optional<DType> dtype = dtype_numbered(proto.data_type());
   if (!dtype || *dtype == DType::unknown) return invalid("element type {} is unknown", proto.data_type());
   Type type{*dtype, {}, proto.dims_size() <= kMaxRank};
-  if (type.ranked) type.shape.assign(proto.dims().begin(), proto.dims().end());
+  if (type.ranked) type.shape = Shape(proto.dims().begin(), proto.dims().end());
   AX_TRY(check_size(type.shape));
 
   if (data && (!type.is_modelled() || *dtype == DType::boolean)) proto.set_raw_data(std::exchange(data, {})->text());

@@ -101,10 +101,9 @@ bool agree(const Tensor& a, const Tensor& b, std::optional<double> slack) {
 }  // namespace
 
 Arrangement arranged(const Tensor& data, int64_t offset, std::span<const Digit> digits) {
-  constexpr int64_t kLarge = 1024;
   const Extent count = count_of(digits);
   if (count == data.size() && (digits.empty() || (digits.size() == 1 && digits[0].stride == 1))) return {data};
-  if (count >= kLarge && transposition_of(data, digits)) return {data, Digits(digits.begin(), digits.end())};
+  if (count >= kLargeConstant && transposition_of(data, digits)) return {data, Digits(digits.begin(), digits.end())};
   Tensor picked(data.dtype(), {count});
   const size_t width = size_of(data.dtype());
   gather(data.bytes().data() + offset * width, digits, width, picked.mutable_data());

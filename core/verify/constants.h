@@ -6,6 +6,9 @@
 
 namespace axcheck {
 
+/// From so many elements up, a constant that is only permuted is not copied.
+inline constexpr int64_t kLargeConstant = 1024;
+
 /// All the elements of a constant, in some order. They are gathered only when there is no other way to compare them.
 struct Arrangement {
   Tensor data;
@@ -13,7 +16,7 @@ struct Arrangement {
   Digits order;
 };
 
-/// The elements that `digits` count through from `offset`. A large constant that is only permuted is not copied.
+/// The elements that `digits` count through from `offset`.
 Arrangement arranged(const Tensor& data, int64_t offset, std::span<const Digit> digits);
 
 bool is_uniform(const Tensor& data);

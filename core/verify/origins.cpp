@@ -14,7 +14,7 @@ struct Origins {
     int32_t offset;
     auto operator<=>(const Element&) const = default;
   };
-  boost::container::static_vector<Element, kShown + 1> elements;  // sorted
+  FixedVector<Element, kShown + 1> elements;  // sorted
   std::optional<int64_t> index;
 
   void merge(std::span<const Origins> others) {

@@ -2,6 +2,7 @@
 
 #include "axcheck/eval/fold.h"
 #include "axcheck/verify/affine.h"
+#include "axcheck/verify/common_parts.h"
 #include "axcheck/verify/reading.h"
 
 namespace axcheck {
@@ -9,11 +10,10 @@ namespace {
 
 /// The permutes of large weights that only matmuls read. As views they cost nothing, where folding would copy them.
 std::set<NodeId> permuted_weights(const Graph& graph) {
-  constexpr int64_t kLarge = 1024;
   std::set<NodeId> permutes;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Shape& shape = graph.nodes[id].type().shape;
-    if (is<Permute>(graph.nodes[id].op) && shape.is_static() && shape.elements() >= kLarge) permutes.insert(id);
+    if (is<Permute>(graph.nodes[id].op) && shape.is_static() && shape.elements() >= kLargeConstant) permutes.insert(id);
   }
   if (permutes.empty()) return permutes;
   const std::vector<bool> constant = constant_nodes(graph);
@@ -34,13 +34,49 @@ Proof compare_terms(const Pair& pair, Context& context, std::span<const double> 
   for (const Claim& claim : pair.claims) {
     const Known& old_value = (*before)[pair.before.outputs[claim.before].value];
     const Known& new_value = (*after)[pair.after.outputs[claim.after].value];
-    if (old_value.type != new_value.type || context.description(old_value.view) != context.description(new_value.view))
-      proof.open.push_back(claim);
+    if (!context.are_equal(old_value, new_value)) proof.open.push_back(claim);
   }
   return proof;
 }
 
+/// A random op is matched by its place among its like, and an op that defines a symbol by its term, so these need the
+/// whole graph.
+bool can_be_read_in_part(const Graph& graph) {
+  constexpr size_t kMostNodes = 128;  // classing the constants takes quadratic time
+  return graph.nodes.size() <= kMostNodes && std::ranges::none_of(graph.nodes, [](const Node& node) {
+           return is<Opaque>(node.op) &&
+                  (node.as<Opaque>()->random || !std::ranges::all_of(node.results, &Shape::is_static, &Type::shape));
+         });
+}
+
+/// Proves all the claims or none, from just the part that was rewritten. What both graphs compute alike before it
+/// stands for any value, but for movement, which a rewrite may have reached through.
+std::optional<Proof> prove_locally(const Pair& pair) {
+  if (!can_be_read_in_part(pair.before) || !can_be_read_in_part(pair.after)) return std::nullopt;
+  std::array<SmallVector<Value, 8>, 2> ends;
+  for (const auto& [first, second] : parting_values(pair)) ends[0].push_back(first), ends[1].push_back(second);
+  const NodeClasses classes(pair.before, pair.after);
+  Context context{Terms(false)};
+  const auto read = [&](size_t side, const Graph& graph) {
+    const auto name = [&](NodeId id) -> std::optional<int64_t> {
+      const Op& op = graph.nodes[id].op;
+      const bool is_seen_through =
+          is<Constant, Extents, Permute, Slice, Expand>(op) || is_view(op) || is_pointwise(op, "identity");
+      if (is_seen_through || !classes.is_in_both(classes.of(side, id))) return std::nullopt;
+      return classes.of(side, id);
+    };
+    return read_back_from(context, graph, ends[side], std::cref(name));
+  };
+  const std::optional<Reading> before = read(0, pair.before);
+  const std::optional<Reading> after = before ? read(1, pair.after) : std::nullopt;
+  if (!after || !std::ranges::equal(ends[0], ends[1],
+                                    [&](Value x, Value y) { return context.are_equal((*before)[x], (*after)[y]); }))
+    return std::nullopt;
+  return Proof{{}, context.reorders_sums};
+}
+
 Proof prove_exactly(const Pair& pair) {
+  if (std::optional<Proof> local = prove_locally(pair)) return std::move(*local);
   Context late{Terms(false)};
   Proof proof = compare_terms(pair, late);
   if (proof.open.empty() || !late.views.copied()) return proof;

@@ -32,12 +32,13 @@ void sort_contraction(Digits& first, Digits& second) {
 class Reader {
  public:
   Reader(Context& context, const Graph& graph, std::span<const double> slack)
-      : context_(context), graph_(graph), slack_(slack) {}
+      : context_(context), graph_(graph), slack_(slack) {
+    reading_.known.reserve(graph_.nodes.size() + 8);
+  }
 
   std::optional<Reading> read(const Amend& amend) && {
     const std::vector<bool> live = live_nodes(graph_);
-    reading_.known.reserve(graph_.nodes.size() + 8);
-    reading_.first.reserve(graph_.nodes.size());
+
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
       const size_t first = reading_.first.emplace_back(reading_.known.size());
       if (live[id] && (!read(graph_.nodes[id]) || views().failed())) return std::nullopt;
@@ -47,7 +48,31 @@ class Reader {
     return std::move(reading_);
   }
 
+  std::optional<Reading> read(std::span<const Value> ends,
+                              const std::function<std::optional<int64_t>(NodeId)>& name) && {
+    enum Need : uint8_t { nothing, type, view };
+    SmallVector<Need, 32> needs(graph_.nodes.size());
+    SmallVector<std::optional<int64_t>, 32> names(graph_.nodes.size());
+    for (const Value end : ends) needs[end.node] = view;
+    for (size_t id = needs.size(); id-- > 0;) {
+      if (needs[id] == nothing) continue;
+      names[id] = needs[id] == view ? name(id) : kUnseen;
+      for (const Value input : graph_.nodes[id].inputs)
+        needs[input.node] = std::max(needs[input.node], names[id] ? type : view);
+    }
+    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+      reading_.first.push_back(reading_.known.size());
+      if (needs[id] == nothing) continue;
+      if (!(names[id] ? read_named(graph_.nodes[id], *names[id]) : read(graph_.nodes[id])) || views().failed())
+        return std::nullopt;
+    }
+    return std::move(reading_);
+  }
+
  private:
+  /// The name of a node that only named ones read.
+  static constexpr int64_t kUnseen = -1;
+
   Terms& terms() { return context_.terms; }
   Views& views() { return context_.views; }
   const Known& operand(size_t index = 0) const { return reading_[node_->inputs[index]]; }
@@ -65,16 +90,31 @@ class Reader {
       read_opaque(*opaque);
       return true;
     }
-    OperandTypes types;
-    for (const Value input : node.inputs) types.push_back(&reading_[input].type);
-    geometry_ = {};
-    if (!read_geometry(node.op, types, graph_.dialect, inner_symbols_, geometry_) || may_fail_unseen(node))
-      return false;
+    if (!read_types(node)) return false;
+
     for (result_ = 0; result_ < geometry_.results.size(); ++result_) {
       Type& type = geometry_.results[result_];
       View view = type.shape.has_no_elements() ? View{Terms::kEmpty}
                                                : std::visit([&](const auto& op) { return view_of(op); }, node.op);
       reading_.known.emplace_back(std::move(type), std::move(view));
+    }
+    return true;
+  }
+
+  bool read_types(const Node& node) {
+    OperandTypes types;
+    for (const Value input : node.inputs) types.push_back(&reading_[input].type);
+    geometry_.clear();
+    return read_geometry(node.op, types, graph_.dialect, inner_symbols_, geometry_) && !may_fail_unseen(node);
+  }
+
+  bool read_named(const Node& node, int64_t name) {
+    node_ = &node;
+    const bool declares_types = is<Input, Opaque>(node.op);
+    if (!declares_types && !read_types(node)) return false;
+    for (int64_t result = 0; const Type& type : declares_types ? node.results : geometry_.results) {
+      reading_.known.emplace_back(
+          type, name == kUnseen ? View() : Views::whole(terms().intern({kNamed, name, result++}), type.shape));
     }
     return true;
   }
@@ -360,6 +400,11 @@ class Reader {
 std::optional<Reading> read_terms(Context& context, const Graph& graph, std::span<const double> slack,
                                   const Amend& amend) {
   return Reader(context, graph, slack).read(amend);
+}
+
+std::optional<Reading> read_back_from(Context& context, const Graph& graph, std::span<const Value> ends,
+                                      const std::function<std::optional<int64_t>(NodeId)>& name) {
+  return Reader(context, graph, {}).read(ends, name);
 }
 
 }  // namespace axcheck

@@ -5,6 +5,11 @@
 
 namespace axcheck {
 
+struct Known {
+  Type type;
+  View view;
+};
+
 /// What the readings of two graphs share.
 struct Context {
   Terms terms;
@@ -23,17 +28,15 @@ struct Context {
     terms.write(key, view);
     return key;
   }
-};
-
-struct Known {
-  Type type;
-  View view;
+  bool are_equal(const Known& a, const Known& b) {
+    return a.type == b.type && (a.view == b.view || description(a.view) == description(b.view));
+  }
 };
 
 /// A graph's live values as terms.
 struct Reading {
   std::vector<Known> known;
-  std::vector<size_t> first;  // by node
+  SmallVector<uint32_t, 32> first;  // by node
 
   const Known& operator[](Value value) const { return known[first[value.node] + value.result]; }
 };
@@ -44,5 +47,9 @@ using Amend = std::function<void(Value, View&)>;
 /// Nothing if some node cannot be read. The graph has no composite ops. `slack` is by node, as in `Rounded`.
 std::optional<Reading> read_terms(Context& context, const Graph& graph, std::span<const double> slack = {},
                                   const Amend& amend = {});
+
+/// Reads only what `ends` need. A node to which `name` gives a number is known by that alone, and by its type.
+std::optional<Reading> read_back_from(Context& context, const Graph& graph, std::span<const Value> ends,
+                                      const std::function<std::optional<int64_t>(NodeId)>& name);
 
 }  // namespace axcheck

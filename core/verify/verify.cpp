@@ -2,6 +2,7 @@
 
 #include "axcheck/ir/declarations.h"
 #include "axcheck/ir/definitions.h"
+#include "axcheck/verify/common_parts.h"
 #include "axcheck/verify/exact.h"
 #include "axcheck/verify/inspect.h"
 #include "axcheck/verify/numeric.h"
@@ -9,7 +10,6 @@
 #include "axcheck/verify/prover.h"
 #include "axcheck/verify/samples.h"
 #include "axcheck/verify/signature.h"
-#include "axcheck/verify/strip.h"
 
 namespace axcheck {
 namespace {

@@ -5,7 +5,7 @@
 namespace axcheck {
 
 /// The first word of a key, where it is not an op's index in the Op variant.
-enum KeyKind : uint8_t { kCopy = std::variant_size_v<Op>, kOpaqueResult };
+enum KeyKind : uint8_t { kCopy = std::variant_size_v<Op>, kOpaqueResult, kNamed };
 
 /// A view whose digits have been split so that each axis of a shape has a run of its own.
 struct Cut {

@@ -21,7 +21,7 @@ Frame own_frame(const Step& step, const Layout& layout) {
   const size_t last = step.nest.kind == Nest::Kind::normalisation ? step.nest.named.size() : 0;
   for (int loop = 0; loop < (step.forms.empty() ? step.nest.loops : step.nest.rows()); ++loop) {
     if (step.factors_of(loop).empty() && frame.size() + extra_axes(step) < kMaxRank)
-      frame.emplace(frame.begin() + static_cast<ptrdiff_t>(std::min<size_t>(loop, frame.size() - last)));
+      frame.insert(frame.begin() + std::min<size_t>(loop, frame.size() - last), FactorSet());
   }
   return frame;
 }

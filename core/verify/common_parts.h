@@ -1,0 +1,47 @@
+#pragma once
+
+#include "axcheck/verify/pair.h"
+
+// What two graphs have in common as they are spelled. Most rewrites leave most of a graph alone.
+
+namespace axcheck {
+
+using ValuePairs = SmallVector<std::pair<Value, Value>, 8>;
+
+/// Where the graphs part, going back from the claims. If these values are equal then so are the claims, but a
+/// difference between them shows nothing.
+ValuePairs parting_values(const Pair& pair);
+
+/// Numbers for the nodes of BEFORE and of AFTER, equal where nodes apply the same ops to the same sources.
+class NodeClasses {
+ public:
+  NodeClasses(const Graph& before, const Graph& after);
+
+  NodeId of(size_t side, NodeId node) const { return numbers_[side][node]; }
+  bool is_in_both(NodeId number) const { return classes_[number].sides == 3; }
+
+ private:
+  static constexpr NodeId kNone = UINT32_MAX;
+  struct Class {
+    const Node* node;
+    size_t side;
+    /// Classes with the same first operand make a list.
+    NodeId next;
+    NodeId first_reader = kNone;
+    unsigned sides = 0;
+  };
+
+  NodeId classify(const Node& node, size_t side);
+
+  std::array<SmallVector<NodeId, 32>, 2> numbers_;
+  SmallVector<Class, 48> classes_;
+  NodeId first_source_ = kNone;
+};
+
+/// The two graphs with their parting values as outputs, which pair up by position.
+std::pair<Graph, Graph> without_common_end(const Pair& pair);
+
+/// Floats that both compute alike become inputs, free to take any value.
+void cut_common_start(Graph& before, Graph& after);
+
+}  // namespace axcheck
