@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.29)
 project(axcheck VERSION 0.1.0 LANGUAGES CXX)
 
-option(AXCHECK_FUZZ "Build the libFuzzer targets under sanitizers, and nothing else" OFF)
+option(AXCHECK_FUZZ "Build the fuzz targets, and nothing else. The sanitizers go in CMAKE_CXX_FLAGS" OFF)
+set(AXCHECK_FUZZING_ENGINE -fsanitize=fuzzer CACHE STRING "What the fuzz targets link with")
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -11,8 +12,7 @@ add_compile_options(-fPIC -Wall -Wextra -Wno-sign-compare -Wno-missing-field-ini
 # ccache can only reuse a precompiled header that holds no time stamp.
 add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 if(AXCHECK_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=fuzzer,address,undefined)
+    add_link_options(${AXCHECK_FUZZING_ENGINE})
   # Keeps Abseil's tables as they are laid out in the protobuf library, which has no sanitizers.
   add_compile_definitions(NDEBUG_SANITIZER)
 endif()
@@ -42,14 +42,17 @@ axcheck_module(kernels kernels PRECOMPILED standard PUBLIC axcheck_ir PRIVATE DN
 set_source_files_properties(kernels/threads.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS ${OpenMP_CXX_FLAGS})
 axcheck_module(execute core/execute PUBLIC axcheck_eval PRIVATE axcheck_kernels)
 axcheck_module(io core/io PUBLIC axcheck_ir PRIVATE axcheck_eval axcheck_onnx)
-axcheck_module(campaign core/campaign
+axcheck_module(campaign core/campaign PRECOMPILED json
   PUBLIC axcheck_generate axcheck_passes axcheck_verify
   PRIVATE axcheck_io axcheck_onnx axcheck_shrink nlohmann_json::nlohmann_json)
 axcheck_module(aten core/aten PRECOMPILED json PUBLIC axcheck_ir nlohmann_json::nlohmann_json)
 axcheck_module(external core/external PRECOMPILED json PUBLIC axcheck_campaign PRIVATE axcheck_aten axcheck_io axcheck_onnx nlohmann_json::nlohmann_json)
 include(cmake/Worker.cmake)
 axcheck_module(testing core/testing PUBLIC axcheck_campaign axcheck_shrink)
-axcheck_module(faults corpus/faults PUBLIC axcheck_campaign)
+axcheck_module(faults corpus/faults PUBLIC axcheck_campaign PRIVATE axcheck_eval)
+# As a user's own pass would be, for feedback on its edges.
+file(GLOB fault_rules corpus/faults/*_faults.cpp)
+set_source_files_properties(${fault_rules} PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:Clang>:-fsanitize-coverage=inline-8bit-counters>")
 
 axcheck_module(laws properties/laws PUBLIC axcheck_generate PRIVATE axcheck_kernels axcheck_onnx axcheck_passes axcheck_verify)
 

@@ -34,6 +34,8 @@ dependencies:
   - onnx=1.22
   - onnxruntime
   - pytest
+  - distributed
+  - selenium
   - ruff
   - mypy
   - matplotlib-base

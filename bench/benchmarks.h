@@ -30,4 +30,8 @@ void register_calibration();
 /// harness/generate and harness/check.
 void register_harness();
 
+/// detection/FAULT/axcheck/SEED and detection/FAULT/uniform/SEED. Where the fault is found, the counters are the
+/// `cases` and `seconds` up to the first failure, and the `nodes` of the graph that is reported.
+void register_detection();
+
 }  // namespace axcheck::bench

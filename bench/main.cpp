@@ -58,6 +58,7 @@ Status register_all(const Arguments& arguments) {
   register_layer_norm();
   register_calibration();
   register_harness();
+  register_detection();
   return {};
 }
 
@@ -68,8 +69,9 @@ Status register_all(const Arguments& arguments) {
 int main(int argc, char** argv) {
   using namespace axcheck::bench;
   constexpr int kBadUsage = 2;
-  static CLI::App app("Times permutes and reductions; with none, LayerNorm, the cost model and the harness.",
-                      "axcheck-bench");
+  static CLI::App app(
+      "Times permutes and reductions; with none, LayerNorm, the cost model, the harness and its detection.",
+      "axcheck-bench");
   Arguments arguments;
   describe(app, arguments);
   benchmark::Initialize(&argc, argv, [] {

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import python_baseline
+from detection import faults
 from kernel_report import calibration, compare, kernels, layernorm
 from running import PEERS, json_from
 from tabulate import tabulate
@@ -76,7 +77,7 @@ def add_kernel_options(parser: argparse.ArgumentParser) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (kernels, layernorm, calibration, harness, tools, executorch)}
+    parts = {part.__name__: part for part in (kernels, layernorm, calibration, harness, faults, tools, executorch)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
         "parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all but the last)"
@@ -84,6 +85,7 @@ def main() -> None:
     parser.add_argument("--bin", type=Path, required=True, help=argparse.SUPPRESS)
     add_kernel_options(parser)
     parser.add_argument("--seconds", type=float, default=10, help="seconds for each checking loop")
+    parser.add_argument("--seeds", type=int, choices=range(1, 21), metavar="N", default=20, help="for each fault")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown part {unknown.pop()!r}")

@@ -51,6 +51,8 @@ struct Arguments {
   uint64_t seed = 1;
   int jobs = 1;
   std::string shard = "1/1";
+  bool exhaustive = false;
+  bool fail_fast = false;
   Limits limits;
   std::string like;
   std::string known;

@@ -1,10 +1,12 @@
-// The commands that run a target: check, shrink and replay.
+// The commands that run a target: check, shrink and replay; and merge, which joins what they found.
 
 #include <unistd.h>
 
 #include "axcheck/campaign/check.h"
 #include "axcheck/campaign/folders.h"
+#include "axcheck/campaign/merge.h"
 #include "axcheck/campaign/neighbourhoods.h"
+#include "axcheck/campaign/run_folder.h"
 #include "axcheck/campaign/shell.h"
 #include "axcheck/io/files.h"
 #include "axcheck/ir/scanner.h"
@@ -58,6 +60,8 @@ Result<CheckOptions> read_options(const Arguments& arguments, const Target& targ
   options.timeout = arguments.target.timeout.transform(as_seconds);
   options.measures_all = arguments.max_missed.has_value();
   options.shows_missed = true;
+  options.exhaustive = arguments.exhaustive;
+  options.stops_at_first_finding = arguments.fail_fast;
   if (arguments.max_missed && !target.gives_graphs)
     return invalid("--max-missed needs a target that gives graphs, which {} does not", target.name);
   AX_TRY(read_shard(arguments.shard, options));
@@ -83,6 +87,41 @@ std::vector<TestCase> test_cases(const CheckReport& report, const KnownFindings&
   for (const Finding& finding : report.findings) cases.push_back(test_case(finding, "failure"));
   for (const Finding& finding : known.failing) cases.push_back(test_case(finding, "skipped"));
   return cases;
+}
+
+/// What tells one run on a target from another.
+std::string settings_of(const Arguments& arguments, const CheckOptions& options) {
+  const Limits& limits = arguments.limits;
+  return fmt::to_string(std::tie(options.seed, options.shard, options.shards, options.cases, options.exhaustive,
+                                 limits.ops, limits.types, limits.ranks, limits.opsets, arguments.like));
+}
+
+/// Checks the targets, and keeps the run in `folder` if it is timed, names a folder or finds something.
+Result<CheckReport> check_and_keep(std::span<const Target> targets, CheckOptions options, const Path& folder,
+                                   const Arguments& arguments, bool& is_kept) {
+  RunFolder run(folder, targets, settings_of(arguments, options));
+  if (options.steers()) AX_TRY(run.resume(options));
+  is_kept = arguments.seconds || !arguments.out.empty();
+  options.keep = [&](const Checkpoint& checkpoint) {
+    const std::vector<Finding>& findings = checkpoint.report.findings;
+    is_kept =
+        is_kept || !std::ranges::all_of(findings, [&](const Finding& finding) { return options.accepts(finding); });
+    const Status kept = is_kept ? run.keep(checkpoint, options) : Status();
+    if (kept) return;
+    std::string unsaved;
+    for (const Finding& finding : findings)
+      unsaved += is_finding_folder(finding.path) ? "" : "\n\nnot saved: " + describe(finding);
+    throw std::runtime_error(kept.error().message + unsaved);
+  };
+  options.progress = progress_bar();
+  return check(targets, options);
+}
+
+Result<Printed> conclusion(const CheckReport& report, const KnownFindings& known, const std::optional<Path>& page,
+                           const Arguments& arguments) {
+  if (!arguments.junit.empty())
+    AX_TRY(write_file(arguments.junit, junit_xml(test_cases(report, known, arguments), report.time.count())));
+  return summary(report, known, page, arguments);
 }
 
 /// Loads each target once, however many saved cases name it.
@@ -131,15 +170,16 @@ Result<Printed> check_command(const Arguments& arguments) {
                                        Seconds(arguments.target.timeout.value_or(kPatienceWithKnown))));
   options.known = known.failing;
 
-  options.progress = progress_bar();
-  CheckReport report = check(targets, options);
-  options.progress = nullptr;
+  bool is_kept = false;
+  CheckReport report = AX_TRY(check_and_keep(targets, std::move(options), folder, arguments, is_kept));
   known.absorb(report.findings);
-  for (Finding& finding : report.findings)
-    AX_TRY(save_finding(finding, *std::ranges::find(targets, finding.target, &Target::name), folder));
-  if (!arguments.junit.empty())
-    AX_TRY(write_file(arguments.junit, junit_xml(test_cases(report, known, arguments), report.time.count())));
-  return summary(report, known, arguments);
+  return conclusion(report, known, is_kept ? std::optional(folder / kReportFile) : std::nullopt, arguments);
+}
+
+Result<Printed> merge_command(const Arguments& arguments) {
+  const Path folder = AX_TRY(findings_folder(arguments));
+  const std::vector<Path> folders(arguments.paths.begin(), arguments.paths.end());
+  return conclusion(AX_TRY(merge_runs(folders, folder)), {}, folder / kReportFile, arguments);
 }
 
 Result<Printed> shrink_command(const Arguments& arguments) {

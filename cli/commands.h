@@ -17,7 +17,7 @@ struct Printed {
 };
 
 using Command = Result<Printed>(const Arguments& arguments);
-Command check_command, shrink_command, replay_command;
+Command check_command, shrink_command, replay_command, merge_command;
 Command verify_command, optimize_command, cost_command, run_graph_command, show_command;
 
 }  // namespace axcheck::cli

@@ -5,8 +5,9 @@ namespace {
 
 Result<Printed> attempt(const std::string& name, const Arguments& arguments) {
   static const std::map<std::string, Command*> kCommands{
-      {"check", check_command}, {"shrink", shrink_command},     {"replay", replay_command}, {"verify", verify_command},
-      {"cost", cost_command},   {"optimize", optimize_command}, {"run", run_graph_command}, {"show", show_command},
+      {"check", check_command},   {"shrink", shrink_command}, {"replay", replay_command},
+      {"verify", verify_command}, {"cost", cost_command},     {"optimize", optimize_command},
+      {"run", run_graph_command}, {"show", show_command},     {"merge", merge_command},
   };
   try {
     return kCommands.at(name)(arguments);

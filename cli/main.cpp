@@ -98,6 +98,13 @@ void add_junit(CLI::App& app, Arguments& arguments) {
   app.add_option("--junit", arguments.junit, "Write the results as JUnit XML too")->type_name("FILE");
 }
 
+void add_max_missed(CLI::App& app, Arguments& arguments) {
+  app.add_option("--max-missed", arguments.max_missed,
+                 "Fail if more than this share of the movement that the target leaves is needless")
+      ->type_name("PERCENT")
+      ->check(at_least(0, "a percentage") & CLI::Range(0.0, 100.0).description(""));
+}
+
 void add_findings_folder(CLI::App& app, Arguments& arguments) {
   app.add_option("-o,--out", arguments.out, "Where findings go (default: axcheck-findings)")->type_name("DIR");
 }
@@ -127,18 +134,20 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->check(CLI::Range(1, 1024).description(""))
       ->capture_default_str();
   check.add_option("--shard", arguments.shard, "Run the Kth of N equal parts of the cases")->type_name("K/N");
+  check
+      .add_flag("--exhaustive", arguments.exhaustive,
+                "Take every small graph of a few families, in place of generated ones")
+      ->excludes("--cases");
+  check.add_flag("--fail-fast", arguments.fail_fast, "Stop at the first finding");
   add_findings_folder(check, arguments);
   add_limits(check, arguments.limits);
   check.add_option("--like", arguments.like, "Draw graphs from the neighbourhoods of this model")
       ->type_name("MODEL")
+      ->excludes("--exhaustive")
       ->group("Graphs");
   check.add_option("--known", arguments.known, "Accepted findings, so that only new ones fail the run")
       ->type_name("DIR");
-  check
-      .add_option("--max-missed", arguments.max_missed,
-                  "Fail if more than this share of the movement that the target leaves is needless")
-      ->type_name("PERCENT")
-      ->check(at_least(0, "a percentage") & CLI::Range(0.0, 100.0).description(""));
+  add_max_missed(check, arguments);
   add_junit(check, arguments);
   check.add_option("--served-on", arguments.target.served_on)->group("");  // for the Python package
 
@@ -175,6 +184,16 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   replay.add_option("PATH", arguments.paths, "Findings, graphs, or folders of them")->required()->type_name("");
   add_target(replay, arguments.target);
   add_junit(replay, arguments);
+
+  CLI::App& merge = command("merge", "Join the findings, corpora and counts of several runs");
+  merge.add_option("DIR", arguments.paths, "The folders of the runs, or a folder that holds them")
+      ->required()
+      ->type_name("");
+  merge.add_option("-o,--out", arguments.out, "Where the joined findings and their report go")
+      ->required()
+      ->type_name("DIR");
+  add_max_missed(merge, arguments);
+  add_junit(merge, arguments);
 
   CLI::App& run = command("run", "Execute a graph on the kernels");
   add_graph(run, "GRAPH");

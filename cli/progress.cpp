@@ -12,9 +12,9 @@ namespace {
 
 volatile std::sig_atomic_t interrupted = 0;
 
-void on_interrupt(int /*signal*/) {
+void on_interrupt(int signal) {
   interrupted = 1;
-  std::signal(SIGINT, SIG_DFL);
+  std::signal(signal, SIG_DFL);
 }
 
 class Bar {
@@ -45,7 +45,7 @@ class Bar {
 }  // namespace
 
 std::function<bool(double, uint64_t)> progress_bar() {
-  std::signal(SIGINT, on_interrupt);
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, on_interrupt);
   return [bar = Bar::on_terminal()](double done, uint64_t cases) {
     if (bar) bar->show(done, std::to_string(cases) + " cases");
     return interrupted == 0;

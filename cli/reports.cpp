@@ -27,9 +27,7 @@ json json_of(const Tally& tally) {
 }
 
 Row row_of(const std::string& name, const Tally& tally) {
-  Row row{name, fmt::to_string(tally.cases),
-          fmt::format("{:.1f}%", 100.0 * static_cast<double>(tally.fired) /
-                                     static_cast<double>(std::max<uint64_t>(tally.cases, 1)))};
+  Row row{name, fmt::to_string(tally.cases), fmt::format("{:.1f}%", tally.percent_fired())};
   for (const uint64_t count : tally.verdicts) row.push_back(fmt::to_string(count));
   row.push_back(fmt::to_string(tally.bytes_before - tally.bytes_after));
   row.push_back(tally.missed.measured == 0 ? "-" : fmt::format("{:.1f}%", tally.missed.percent()));
@@ -47,6 +45,21 @@ void add_missed_examples(const CheckReport& report, Printed& printed) {
                         {"after", to_text(example.after)},
                         {"best", to_text(example.best)},
                         {"description", describe(example)}});
+  }
+}
+
+void add_coverage(const CheckReport& report, Printed& printed) {
+  printed.json.update({{"declines", report.declines}, {"covered", json::array()}, {"unreached", json::array()}});
+  for (const Family& family : report.families) {
+    printed.json["covered"].push_back({{"graphs", family.graphs}, {"count", family.count}});
+    printed.text += fmt::format("enumerated {}: {}\n", counted(family.count, "graph"), family.graphs);
+  }
+  for (const SourceFunction& function : report.unreached | std::views::values | std::views::join) {
+    const auto numbers = function.lines | std::views::transform(&SourceLine::number) | std::ranges::to<std::vector>();
+    printed.json["unreached"].push_back(
+        {{"file", function.file}, {"function", function.name}, {"lines", numbers}, {"called", function.was_called}});
+    if (function.was_called)
+      printed.text += fmt::format("never ran, in {}: {}:{}\n", function.name, function.file, fmt::join(numbers, ", "));
   }
 }
 
@@ -81,7 +94,8 @@ std::optional<std::string> missed_too_much(const std::string& name, const Tally&
                      name, *arguments.max_missed);
 }
 
-Printed summary(const CheckReport& report, const KnownFindings& known, const Arguments& arguments) {
+Printed summary(const CheckReport& report, const KnownFindings& known, const std::optional<std::filesystem::path>& page,
+                const Arguments& arguments) {
   Printed printed = listing(report.findings);
   const Tally total = report.total();
   printed.json.update(json_of(total));
@@ -90,10 +104,13 @@ Printed summary(const CheckReport& report, const KnownFindings& known, const Arg
                        {"undecided", report.doubts},
                        {"unmodelled", report.unmodelled},
                        {"target_seconds", total.target_time.count()},
+                       {"finished", report.finished},
+                       {"report", page ? json(*page) : json()},
                        {"known", json::array()},
                        {"gone", known.gone}});
   add_missed_examples(report, printed);
   const size_t findings_end = printed.text.size();
+  add_coverage(report, printed);
   for (const Finding& finding : known.failing) {
     printed.json["known"].push_back(json_of(finding));
     printed.text += fmt::format("known, on {}: {}\n", counted(finding.count, "case"), finding.path.string());
@@ -112,11 +129,16 @@ Printed summary(const CheckReport& report, const KnownFindings& known, const Arg
     printed.json["targets"][name] = json_of(tally);
   }
   if (report.targets.size() > 1) rows.push_back(row_of("all", total));
-  printed.text += fmt::format("{}{} in {} of {:.1f} ops on average, in {:.1f} s, with seed {}\n",
-                              printed.text.size() == findings_end ? "" : "\n",
-                              counted(report.findings.size(), arguments.known.empty() ? "finding" : "new finding"),
-                              counted(total.cases, "case"), printed.json["mean_nodes"].get<double>(),
-                              report.time.count(), arguments.seed);
+  printed.text += fmt::format(
+      "{}{} in {} of {:.1f} ops on average, in {:.1f} s{}\n", printed.text.size() == findings_end ? "" : "\n",
+      counted(report.findings.size(), arguments.known.empty() ? "finding" : "new finding"),
+      counted(total.cases, "case"), printed.json["mean_nodes"].get<double>(), report.time.count(),
+      arguments.paths.empty() ? fmt::format(", with seed {}", arguments.seed) : "");
+  if (!report.finished)
+    printed.text += arguments.seconds && !arguments.cases && !arguments.exhaustive
+                        ? "interrupted: the same command carries on from here\n"
+                        : "interrupted\n";
+  if (page) printed.text += fmt::format("report: {}\n", page->string());
   if (const std::optional<std::string> shortfall = report.shortfall(); shortfall && report.findings.empty()) {
     printed.exit = Exit::undecided;
     printed.text += fmt::format("undecided: {}\n", *shortfall);

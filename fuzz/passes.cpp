@@ -1,7 +1,6 @@
 // The first byte picks a built-in pass, and the rest are the generator's choices.
 
-#include "axcheck/campaign/finding.h"
-#include "require.h"
+#include "soundness.h"
 
 using namespace axcheck;
 
@@ -11,7 +10,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Target target = *builtin_target(choices.among(kNames));
   const Graph graph = generate(choices, target.generator);
   require(validate(graph));
-  const Judgement judgement = judge(target, graph);
-  if (judgement.failure) require(invalid("{}", describe(finding_of(target, graph, judgement))));
+  require_sound(target, graph);
   return 0;
 }

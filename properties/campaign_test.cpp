@@ -31,17 +31,19 @@ Finding only_finding(const std::function<void(Graph&)>& misdeed) {
 }
 
 TEST(Faults, AreFoundAndShrunk) {
-  for (const Fault& fault : fault_table()) {
-    const Target target = must(fault_target(fmt::format("fault:{}", fault.name)).value());
-    const CheckReport report = checked(target, {.cases = 20'000, .jobs = 2});
-    ASSERT_EQ(report.findings.size(), 1) << fault.name;
+  EXPECT_EQ(fault_names().size(), 24);
+  for (const std::string_view fault : fault_names()) {
+    const Target target = must(fault_target(fmt::format("fault:{}", fault)).value());
+    const CheckReport report =
+        checked(target, {.cases = 10'000, .timeout = Seconds(0.1), .stops_at_first_finding = true});
+    ASSERT_FALSE(report.findings.empty()) << fault;
     EXPECT_LE(report.findings[0].before.op_count(), 5) << describe(report.findings[0]);
   }
 }
 
 TEST(Faults, TheirTwinsRaiseNoAlarm) {
-  for (const Fault& fault : fault_table()) {
-    EXPECT_TRUE(holds(must(fault_target(fmt::format("twin:{}", fault.name)).value()), {.cases = 20'000, .jobs = 2}));
+  for (const std::string_view fault : fault_names()) {
+    EXPECT_TRUE(holds(must(fault_target(fmt::format("twin:{}", fault)).value()), {.cases = 20'000, .jobs = 2}));
   }
 }
 
@@ -58,6 +60,11 @@ TEST(Check, SurvivesWhateverTheTargetDoes) {
   EXPECT_THAT(only_finding([](Graph&) { _exit(0); }).failure.message, HasSubstr("exits with status 0"));
   EXPECT_EQ(only_finding([](Graph&) { pause(); }).failure.kind, hang);
   EXPECT_EQ(only_finding([](Graph& graph) { graph.outputs.clear(); }).failure.kind, invalid_graph);
+}
+
+TEST(Check, NamesTheAssertionThatFails) {
+  const Finding finding = only_finding([]([[maybe_unused]] Graph& graph) { assert(graph.nodes.empty()); });
+  EXPECT_THAT(finding.failure.message, HasSubstr("graph.nodes.empty()"));
 }
 
 TEST(Check, ATargetThatNeverFiresDoesNotPass) {

@@ -26,6 +26,10 @@ def report(*arguments, status=0):
     return json.loads(axcheck(*arguments, "--json", status=status).stdout)
 
 
+def findings_in(folder):
+    return sorted(path.parent for path in Path(folder).glob("[!.]*/finding.json"))
+
+
 def stand_alone_test(finding):
     """Runs a finding's own test, and gives what it printed if it failed."""
     (test,) = Path(finding["path"]).glob("test_*.py")

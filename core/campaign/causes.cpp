@@ -147,11 +147,11 @@ bool may_explain(const Finding& known, const Failure& failure, const Graph& grap
          is_part_of(known.before, graph, family_of);
 }
 
-void add_by_cause(std::vector<Finding>& findings, Finding finding) {
+bool add_by_cause(std::vector<Finding>& findings, Finding finding) {
   for (Finding& known : findings) {
     if (!has_cause_of(known, finding) || complexity_of(finding) < complexity_of(known)) continue;
     known.count += finding.count;
-    return;
+    return false;
   }
   std::erase_if(findings, [&](const Finding& known) {
     if (!has_cause_of(finding, known)) return false;
@@ -159,6 +159,7 @@ void add_by_cause(std::vector<Finding>& findings, Finding finding) {
     return true;
   });
   findings.push_back(std::move(finding));
+  return true;
 }
 
 bool same_cause(const Finding& a, const Finding& b) { return has_cause_of(a, b) || has_cause_of(b, a); }

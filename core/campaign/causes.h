@@ -15,6 +15,7 @@ bool may_explain(const Finding& known, const Failure& failure, const Graph& grap
 bool same_cause(const Finding& a, const Finding& b);
 
 /// Adds a shrunk finding to a list that holds one for each cause. The simpler finding stands for both.
-void add_by_cause(std::vector<Finding>& findings, Finding finding);
+/// Returns whether that is the new one.
+bool add_by_cause(std::vector<Finding>& findings, Finding finding);
 
 }  // namespace axcheck

@@ -1,11 +1,20 @@
 #pragma once
 
-#include <map>
-
-#include "axcheck/campaign/finding.h"
-#include "axcheck/campaign/missed.h"
+#include "axcheck/campaign/corpus.h"
+#include "axcheck/campaign/report.h"
 
 namespace axcheck {
+
+/// A run as it stands.
+struct Checkpoint {
+  /// Its findings' paths may be set.
+  CheckReport& report;
+  /// In the order of the targets.
+  std::span<const Corpus> corpora;
+  /// Whether the given cases have all been checked.
+  bool covers_given;
+  bool is_last;
+};
 
 struct CheckOptions {
   uint64_t seed = 1;
@@ -29,44 +38,20 @@ struct CheckOptions {
   bool shows_missed = false;
   /// Called several times a second with the fraction that is done and the cases so far. Returns false to stop the run.
   std::function<bool(double done, uint64_t cases)> progress;
-};
+  /// Whether to take every small case, in place of generated ones. The limit on cases then does not count.
+  bool exhaustive = false;
+  bool stops_at_first_finding = false;
+  /// An interrupted run to carry on, and the part of its time that counts toward the limit.
+  CheckReport earlier;
+  Seconds time_spent{};
+  /// Graphs to check early in the run, in this order.
+  std::vector<GivenCase> given;
+  /// Called at the start, whenever there is a new failure or finding, every few seconds, and at the end. If it throws,
+  /// the run ends.
+  std::function<void(const Checkpoint&)> keep;
 
-/// What happened to one target.
-struct Tally {
-  uint64_t cases = 0;
-  uint64_t fired = 0;
-  uint64_t failed = 0;
-  std::array<uint64_t, kVerdicts.size()> verdicts{};
-  /// Over all its cases.
-  uint64_t ops = 0;
-  /// Over the cases where it fired.
-  int64_t bytes_before = 0;
-  int64_t bytes_after = 0;
-
-  /// What a contained target took itself, shrinking included.
-  Seconds target_time{};
-  Missed missed;
-
-  uint64_t count(Verdict verdict) const { return verdicts[static_cast<size_t>(verdict)]; }
-  void add(const Judgement& judgement, size_t op_count);
-  Tally& operator+=(const Tally& other);
-};
-
-struct CheckReport {
-  /// In the order of the targets.
-  std::vector<std::pair<std::string, Tally>> targets;
-  /// Shrunk, one for each cause.
-  std::vector<Finding> findings;
-  /// How many cases were undecided for each reason.
-  std::map<std::string, uint64_t> doubts;
-  /// How many were undecided because of each op that is not modelled.
-  std::map<std::string, uint64_t> unmodelled;
-  Seconds time{};
-  std::vector<MissedExample> missed;
-
-  Tally total() const;
-  /// Why a run without findings still shows too little, or nothing if it holds.
-  std::optional<std::string> shortfall() const;
+  bool accepts(const Finding& finding) const;
+  bool steers() const { return cases == kUnlimited && !exhaustive; }
 };
 
 /// Checks the targets on generated graphs, which they take in turn, in worker processes.

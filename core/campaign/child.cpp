@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sys/mman.h>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -52,7 +53,7 @@ void limit_memory() {
   setrlimit(RLIMIT_CORE, &no_core_files);
   limit_memory();
   std::signal(SIGALRM, SIG_DFL);
-  std::signal(SIGINT, SIG_IGN);  // the parent decides what an interrupt ends
+  for (const int interrupt : {SIGINT, SIGTERM}) std::signal(interrupt, SIG_IGN);  // the parent decides what these end
   dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
   work([&](std::string_view line) { send_line(descriptor, line); });
   _exit(EXIT_SUCCESS);
@@ -65,6 +66,21 @@ Ending ending_of(int wait_status) {
   const char* name = sigabbrev_np(WTERMSIG(wait_status));
   return {WTERMSIG(wait_status) == SIGALRM, fmt::format("dies of SIG{}", name != nullptr ? name : "NAL")};
 }
+
+Captured::Captured() : descriptor_(checked(memfd_create("errors", MFD_CLOEXEC), "memfd_create")) {}
+Captured::~Captured() { close(descriptor_); }
+
+void Captured::take_standard_error() const { dup2(descriptor_, STDERR_FILENO); }
+
+std::string Captured::ending() const {
+  constexpr off_t kMostBytes = 1 << 15;
+  std::string text(kMostBytes, 0);
+  const off_t first = std::max<off_t>(lseek(descriptor_, 0, SEEK_END) - kMostBytes, 0);
+  text.resize(std::max<ssize_t>(pread(descriptor_, text.data(), text.size(), first), 0));
+  return text;
+}
+
+void Child::time_out() const { kill(pid_, SIGALRM); }
 
 Child::Child(const std::function<void(const Send&)>& work) {
   std::array<int, 2> ends{};

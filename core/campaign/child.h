@@ -16,6 +16,23 @@ struct Ending {
 };
 Ending ending_of(int wait_status);
 
+/// Keeps what a child writes.
+class Captured {
+ public:
+  Captured();
+  Captured(const Captured&) = delete;
+  Captured& operator=(const Captured&) = delete;
+  ~Captured();
+
+  /// For the child to call.
+  void take_standard_error() const;
+  /// The last few pages of it.
+  std::string ending() const;
+
+ private:
+  int descriptor_;
+};
+
 /// A forked copy of this process, which sends lines of text back and does not outlive it.
 class Child {
  public:
@@ -33,6 +50,8 @@ class Child {
   /// The next line, or nothing once the child has ended.
   std::optional<std::string> receive();
   Ending wait();
+  /// Ends it as its own alarm would.
+  void time_out() const;
 
  private:
   pid_t pid_ = 0;

@@ -17,10 +17,6 @@ using Files = std::map<std::string, std::string>;
 
 constexpr const char* kRecord = "finding.json";
 
-std::string id_of(std::string_view text) {
-  return fmt::format("{:08x}", static_cast<uint32_t>(std::ranges::fold_left(text, uint64_t{0}, mix)));
-}
-
 /// Text is left out where large weights would make it unreadable, if ONNX can stand in for it.
 void add_graph(Files& files, const std::string& stem, const Graph& graph, size_t most_bytes_as_text = SIZE_MAX) {
   Result<std::string> model = export_onnx(graph);
@@ -52,6 +48,21 @@ std::string cpp_test(const Finding& finding, const std::string& id) {
 
 }  // namespace
 
+std::string id_of(std::string_view text) {
+  return fmt::format("{:08x}", static_cast<uint32_t>(std::ranges::fold_left(text, uint64_t{0}, mix)));
+}
+
+std::string picture_of(const Finding& finding) {
+  std::vector<Panel> panels{{"before", &finding.before}};
+  if (finding.after) panels.push_back({"after", &*finding.after, compare(finding.before, *finding.after).node});
+  return draw_svg(panels);
+}
+
+Status update_finding(const Finding& finding) {
+  AX_TRY(write_file(finding.path / "report.txt", describe(finding)));
+  return write_file(finding.path / kRecord, finding_record(finding));
+}
+
 Status save_finding(Finding& finding, const Target& target, const fs::path& directory) {
   Files files;
   add_graph(files, "before", finding.before);
@@ -59,14 +70,13 @@ Status save_finding(Finding& finding, const Target& target, const fs::path& dire
   finding.path =
       directory / fmt::format("{}-{}-{}", file_name_for(finding.target).substr(0, 60), finding.failure.kind, id);
 
-  std::vector<Panel> panels{{"before", &finding.before}};
   if (finding.after) {
     add_graph(files, "after", *finding.after);
     const Verification verification = compare(finding.before, *finding.after);
-    panels.push_back({"after", &*finding.after, verification.node});
+
     if (verification.witness) add_inputs(files, "input", finding.before, verification.witness->inputs);
   }
-  files["picture.svg"] = draw_svg(panels);
+  files["picture.svg"] = picture_of(finding);
 
   if (target.test) {
     files[fmt::format("test_{}.py", id)] = target.test(finding);
@@ -97,6 +107,10 @@ Result<fs::path> save_difference(const Graph& before, const Graph& after, const 
 
 bool is_finding_folder(const fs::path& path) { return fs::exists(path / kRecord); }
 
+bool is_corpus_folder(const fs::path& path) {
+  return path.filename() == kCorpusFolder && fs::exists(path.parent_path() / kRunsFolder);
+}
+
 Result<Finding> load_finding(const fs::path& folder) {
   Finding finding =
       AX_TRY(within((folder / kRecord).string(), read_finding_record(AX_TRY(read_file(folder / kRecord)))));
@@ -113,7 +127,7 @@ Result<std::vector<fs::path>> saved_cases(const fs::path& path) {
   for (auto entry = fs::recursive_directory_iterator(path); entry != end(entry); ++entry) {
     const bool hidden = entry->path().filename().string().starts_with('.');
     const bool is_finding = entry->is_directory() && is_finding_folder(*entry);
-    if (hidden || is_finding) entry.disable_recursion_pending();
+    if (hidden || is_finding || is_corpus_folder(*entry)) entry.disable_recursion_pending();
     if (!hidden && (is_finding || (entry->is_regular_file() && is_graph_file(*entry)))) found.push_back(*entry);
   }
   std::ranges::sort(found);

@@ -16,17 +16,20 @@ void set_alarm(Seconds limit) {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-Rewrite call(const Target& target, const Graph& graph, Seconds limit) {
-  if (target.contained) return target.rewrite(graph, limit);
-  Rewrite rewrite;
-  if (limit > Seconds()) set_alarm(limit);
-  try {
-    rewrite = target.rewrite(graph, limit);
-  } catch (const std::exception& error) {
-    rewrite.failure = {FindingKind::crash, fmt::format("it throws: {}", error.what())};
+/// What a sanitizer or an assertion said of a death. The last line is the place, as in a traceback.
+std::optional<std::string> last_words(std::string_view output) {
+  const auto line_at = [&](size_t start) { return output.substr(start, output.find('\n', start) - start); };
+  constexpr std::string_view kSummary = "SUMMARY: ";
+  if (const size_t summary = output.rfind(kSummary); summary != std::string::npos) {
+    // SUMMARY: AddressSanitizer: heap-buffer-overflow pass.cpp:12:3 in pass()
+    const std::string_view line = line_at(summary + kSummary.size());
+    const size_t place = line.find(' ', line.find(' ') + 1);
+    return fmt::format("it is stopped by {}\n{}", line.substr(0, place),
+                       place == std::string::npos ? "" : line.substr(place + 1));
   }
-  if (limit > Seconds()) set_alarm({});
-  return rewrite;
+  const size_t assertion = output.rfind("Assertion");
+  if (assertion == std::string::npos) return std::nullopt;
+  return fmt::format("it fails an assertion\n{}", line_at(output.rfind('\n', assertion) + 1));
 }
 
 /// The op whose bytes rose the most.
@@ -53,14 +56,35 @@ bool keeps_opaque_ops(const Graph& before, const Graph& after) {
   });
 }
 
+Rewrite call(const Target& target, const Graph& graph, Seconds limit) {
+  if (target.contained) return target.rewrite(graph, limit);
+  try {
+    return target.rewrite(graph, limit);
+  } catch (const std::exception& error) {
+    return {.failure = Failure{FindingKind::crash, fmt::format("it throws: {}", error.what())}};
+  }
+}
+
 Judgement judge(const Target& target, const Graph& graph, Seconds limit) {
+  const bool needs_alarm = limit > Seconds() && !target.contained;
+  if (needs_alarm) set_alarm(limit);
   Rewrite rewrite = call(target, graph, limit);
+  if (needs_alarm) set_alarm({});
+  return judge_rewrite(target, graph, std::move(rewrite));
+}
+
+Judgement judge_rewrite(const Target& target, const Graph& graph, Rewrite rewrite) {
   Judgement judgement{.fired = rewrite.after || rewrite.verdict,
                       .verdict = rewrite.verdict,
                       .after = std::move(rewrite.after),
-                      .time = rewrite.time};
+                      .time = rewrite.time,
+                      .reached = std::move(rewrite.reached)};
   if (!rewrite.doubt.empty())
-    return {.fired = true, .verdict = Verdict::undecided, .doubt = rewrite.doubt, .time = rewrite.time};
+    return {.fired = true,
+            .verdict = Verdict::undecided,
+            .doubt = rewrite.doubt,
+            .time = rewrite.time,
+            .reached = judgement.reached};
   const auto fail = [&](Failure failure) {
     if (!judgement.failure && !target.allowed.contains(failure.kind)) judgement.failure = std::move(failure);
   };
@@ -93,11 +117,15 @@ Judgement judge(const Target& target, const Graph& graph, Seconds limit) {
 
 Judgement judge_isolated(const Target& target, const Graph& graph, Seconds limit) {
   if (target.contained) return judge(target, graph, limit);
-  Child child([&](const Child::Send& send) { send(encode(judge(target, graph, limit))); });
+  const Captured errors;
+  Child child([&](const Child::Send& send) {
+    errors.take_standard_error();
+    send(encode(judge(target, graph, limit)));
+  });
   const std::optional<std::string> answer = child.receive();
   const Ending ending = child.wait();
   if (answer) return decode_judgement(*answer);
-  Failure failure{FindingKind::crash, "it " + ending.text};
+  Failure failure{FindingKind::crash, last_words(errors.ending()).value_or("it " + ending.text)};
   if (ending.timed_out) failure = {FindingKind::hang, "it does not finish in time"};
   return {.failure = target.allowed.contains(failure.kind) ? std::nullopt : std::optional(failure)};
 }

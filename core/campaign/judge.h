@@ -22,10 +22,15 @@ struct Judgement {
   std::string blocker;
   /// What a contained target took itself.
   Seconds time{};
+  std::vector<Feature> reached;
 };
 
 /// What an opaque op moves is not known, so costs compare only if none of them was replaced.
 bool keeps_opaque_ops(const Graph& before, const Graph& after);
+
+/// The two halves of `judge`. The first keeps to the limit only if the target is contained.
+Rewrite call(const Target& target, const Graph& graph, Seconds limit);
+Judgement judge_rewrite(const Target& target, const Graph& graph, Rewrite rewrite);
 
 /// Runs the target in this process, unless it is contained. If it takes longer than a `limit` above zero, SIGALRM ends
 /// the process.

@@ -39,6 +39,7 @@ json fields_of(const Finding& finding) {
                  {"nodes", finding.before.op_count()},
                  {"seed", finding.seed},
                  {"case", finding.first_case},
+                 {"note", finding.note},
                  {"count", finding.count}});
   return record;
 }
@@ -46,9 +47,16 @@ json fields_of(const Finding& finding) {
 Result<Finding> finding_from(const json& record) {
   if (record.at("version") != kFindingVersion)
     return invalid("this axcheck reads findings of version {}, not {}", kFindingVersion, dump(record["version"]));
-  return Finding{
-      record.at("target"), record.at("arguments"), AX_TRY(failure_from(record)),      {}, {}, record.at("seed"),
-      record.at("case"),   record.at("count"),     record.value("target_version", "")};
+  return Finding{record.at("target"),
+                 record.at("arguments"),
+                 AX_TRY(failure_from(record)),
+                 {},
+                 {},
+                 record.at("seed"),
+                 record.at("case"),
+                 record.at("count"),
+                 record.value("target_version", ""),
+                 record.value("note", "")};
 }
 
 }  // namespace
@@ -90,6 +98,18 @@ Finding decode_finding(std::string_view line) {
   finding.after = graph_at(record, "after");
   return finding;
 }
+
+std::string encode(size_t which, const Discovery& discovery) {
+  return dump(json::array({which, discovery.features, discovery.kind, discovery.text}));
+}
+
+std::pair<size_t, Discovery> decode_discovery(std::string_view line) {
+  const json record = json::parse(line);
+  return {record[0], {record[1], record[2], record[3]}};
+}
+
+std::string encode(size_t which, const Declines& declines) { return dump(json::array({which, declines})); }
+std::pair<size_t, Declines> decode_declines(std::string_view line) { return json::parse(line); }
 
 std::string finding_record(const Finding& finding) { return dump(fields_of(finding), 2) + '\n'; }
 

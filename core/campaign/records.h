@@ -1,5 +1,6 @@
 #pragma once
 
+#include "axcheck/campaign/corpus.h"
 #include "axcheck/campaign/finding.h"
 
 // Findings and judgements as JSON, on disk and between processes.
@@ -11,6 +12,11 @@ inline constexpr int kFindingVersion = 1;
 /// One line each.
 std::string encode(const Judgement& judgement);
 std::string encode(const Finding& finding);
+/// `which` is a target's position.
+std::string encode(size_t which, const Discovery& discovery);
+std::string encode(size_t which, const Declines& declines);
+std::pair<size_t, Discovery> decode_discovery(std::string_view line);
+std::pair<size_t, Declines> decode_declines(std::string_view line);
 Judgement decode_judgement(std::string_view line);
 Finding decode_finding(std::string_view line);
 

@@ -18,7 +18,11 @@ Target passes_target(std::string_view name, const std::vector<const Pass*>& pass
       std::string(name), [passes, &backend](Graph& graph) { return run_passes(graph, passes, backend); },
       !lowers || passes.size() == 1);
   target.backend = &backend;
-  target.steered = false;
+  target.steered_share = 5;  // its motif steers it already
+  target.count_declines = [passes, &backend](Graph graph, Declines& declines) {
+    if (passes.size() > 1) return;
+    run_passes(graph, passes, backend, [&](const Pass&, std::string_view reason) { ++declines[std::string(reason)]; });
+  };
   target.arguments = {"--pass", target.name};
   if (lowers) target.allowed = {FindingKind::more_movement};
   if (passes.size() == 1) target.generator.motif = passes[0]->motif;
@@ -34,10 +38,12 @@ Result<FindingKind> finding_kind_named(std::string_view name) {
 }
 
 Target function_target(std::string name, std::function<Graph(Graph)> pass) {
-  return {std::move(name), [pass = std::move(pass)](const Graph& before, Seconds /*limit*/) {
-            Graph after = pass(before);
-            return after == before ? Rewrite() : Rewrite{std::move(after)};
-          }};
+  Target target{std::move(name), [pass = std::move(pass)](const Graph& before, Seconds /*limit*/) {
+                  Graph after = pass(before);
+                  return after == before ? Rewrite() : Rewrite{std::move(after)};
+                }};
+  target.generator.broad = true;
+  return target;
 }
 
 Target in_place_target(std::string name, std::function<bool(Graph&)> pass, bool settles) {

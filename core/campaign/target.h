@@ -4,6 +4,8 @@
 #include <set>
 
 #include <chrono>
+#include <map>
+#include "axcheck/campaign/coverage.h"
 #include "axcheck/generate/generate.h"
 #include "axcheck/passes/pass.h"
 #include "axcheck/verify/verify.h"
@@ -50,7 +52,12 @@ struct Rewrite {
   Seconds time{};
   /// From a target that gives numbers rather than a graph, and so judges them itself.
   std::optional<Verdict> verdict;
+  /// Branches that the target took, of which it need only list the new ones.
+  std::vector<Feature> reached;
 };
+
+/// How often a target declined, by reason.
+using Declines = std::map<std::string, uint64_t>;
 
 struct Finding;
 
@@ -67,14 +74,21 @@ struct Target {
   Tolerance tolerance;
   /// Whether `rewrite` itself keeps to a limit above zero, and survives whatever the target does.
   bool contained = false;
-  /// Whether runs that are limited only by time steer toward what made it fire.
-  bool steered = true;
+  /// In runs that are limited only by time, the percentage of cases that vary a graph which reached something new.
+  int steered_share = 50;
   /// False for a runtime, which gives numbers.
   bool gives_graphs = true;
   /// Such as "onnxslim 0.1.90".
   std::string version;
   /// Writes a finding's stand-alone Python test, and may set its note. Without it, findings get a C++ one.
   std::function<std::string(Finding&)> test;
+
+  /// The counters of code that was built with -fsanitize-coverage=inline-8bit-counters.
+  std::span<const uint8_t> edges;
+  /// Asks a contained target to list what it reaches from now on, and gives the functions that it may reach.
+  std::function<std::vector<SourceFunction>()> start_tracing;
+  /// Runs the target again, to count its reasons.
+  std::function<void(const Graph&, Declines&)> count_declines;
 };
 
 /// A function that returns the rewritten graph.

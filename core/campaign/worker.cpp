@@ -1,9 +1,10 @@
 #include "axcheck/campaign/worker.h"
 
 #include <boost/algorithm/string/trim.hpp>
+#include <csignal>
 #include "axcheck/campaign/causes.h"
+#include "axcheck/campaign/neighbourhoods.h"
 #include "axcheck/campaign/records.h"
-#include "axcheck/campaign/steering.h"
 #include "axcheck/ir/quoting.h"
 #include "axcheck/ir/text.h"
 #include "axcheck/shrink/shrink.h"
@@ -11,47 +12,88 @@
 namespace axcheck {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-/// The targets take turns. Each round starts at another one, so that every shard sees them all.
-size_t target_for(uint64_t index, size_t count) { return (index + scramble(index / count) % count) % count; }
-
 class Session {
  public:
   Session(Worker& worker, const Child::Send& send)
       : worker_(worker),
         options_(worker.options),
         state_(worker.state),
+        recipe_(worker.state.recipe),
         send_(send),
-        steering_(worker.targets.size()) {}
+        source_(worker.targets, worker.options, worker.corpora) {
+    for (const Target& target : worker.targets)
+      unseen_edges_.emplace_back(std::from_range,
+                                 std::views::iota(size_t{0}, options_.steers() ? target.edges.size() : 0));
+  }
 
-  void work(std::optional<Ending> death) {
-    while (death || next_case()) {
-      index_ = state_.current * options_.shards + options_.shard;
-      which_ = target_for(index_, worker_.targets.size());
-      const Graph graph =
-          death && !state_.steered_case.empty() ? parse_graph(state_.steered_case).value() : make_case();
-      const Judgement judgement = death ? inquest(graph, *std::exchange(death, {})) : judge_here(graph);
-      worker_.tallies[which_].add(judgement, graph.op_count());
-      if (!judgement.blocker.empty()) {
-        send_(kUnmodelledLine + spell_name(judgement.blocker));
-      } else if (judgement.verdict == Verdict::undecided) {
-        send_(kDoubtLine + boost::trim_copy(gist_of({FindingKind::invalid_graph, judgement.doubt})));
-      }
-      if (judgement.failure) report(graph, judgement);
-      if (is_sampled()) measure(graph, judgement);
-      // What fails already would only show the same cause again.
-      if (steers() && judgement.after && !judgement.failure && judgement.verdict != Verdict::undecided)
-        steering_[which_].note(graph, *judgement.after);
-      ++state_.current;
-      state_.done.fetch_add(1, std::memory_order_relaxed);
+  void work(const std::optional<Ending>& death) {
+    if (death) {
+      const Graph graph = source_.make_again(recipe_);
+      finish_case(graph, inquest(graph, *death));
     }
-    state_.finished = true;
+    while (!(state_.retired = is_worn()) && next_case()) {
+      const Graph graph = source_.make(state_.current * options_.shards + options_.shard, next_given(), recipe_);
+      finish_case(graph, judge_here(graph));
+    }
+    state_.finished = !state_.retired;
   }
 
  private:
-  const Target& target() const { return worker_.targets[which_]; }
-  bool steers() const { return options_.cases == CheckOptions::kUnlimited && target().steered; }
+  const Target& target() const { return worker_.targets[recipe_.which]; }
+  Tally& tally() const { return worker_.tallies[recipe_.which]; }
+  void send(Notice notice, const std::string& text) const { send_(std::to_underlying(notice) + text); }
+
+  void finish_case(const Graph& graph, Judgement judgement) {
+    tally().add(judgement, graph.op_count());
+    if (!judgement.blocker.empty()) {
+      send(Notice::unmodelled, spell_name(judgement.blocker));
+    } else if (judgement.verdict == Verdict::undecided) {
+      send(Notice::doubt, boost::trim_copy(gist_of({FindingKind::invalid_graph, judgement.doubt})));
+    }
+    if (options_.steers()) note_coverage(graph, judgement);
+    if (judgement.failure) report(graph, judgement);
+    if (is_sampled()) measure(graph, judgement);
+    if (recipe_.given) ++worker_.run.given_done;
+    ++state_.current;
+    state_.done.store(state_.done + 1, std::memory_order_relaxed);
+  }
+
+  /// Symbolic extents are never freed, and a target's own caches may only grow.
+  bool is_worn() {
+    constexpr size_t kMostExtents = 20'000;
+    constexpr Seconds kLongestLife(300);
+    return ++cases_ % 256 == 0 &&
+           (Extent::stored() > first_extents_ + kMostExtents || Clock::now() - birth_ > kLongestLife);
+  }
+
+  /// Every other case, so that a short run does not only go over old ground.
+  std::optional<size_t> next_given() {
+    if (cases_ % 2 == 0 || worker_.run.given_taken >= options_.given.size()) return std::nullopt;
+    const size_t taken = worker_.run.given_taken++;
+    return taken < options_.given.size() ? std::optional(taken) : std::nullopt;
+  }
+
+  void note_coverage(const Graph& graph, Judgement& judgement) {
+    constexpr size_t kMostOps = 24;
+    std::erase_if(unseen_edges_[recipe_.which], [&](size_t edge) {
+      if (target().edges[edge] != 0) judgement.reached.push_back(edge_feature(edge));
+      return target().edges[edge] != 0;
+    });
+    // What fails already would only show the same cause again.
+    const bool is_sound = !judgement.failure && judgement.verdict != Verdict::undecided && graph.op_count() <= kMostOps;
+    Corpus& corpus = worker_.corpora[recipe_.which];
+    Discovery discovery =
+        corpus.discover(graph, is_sound && judgement.after ? &*judgement.after : nullptr, judgement.reached);
+    if (discovery.features.empty()) return;
+    if (is_sound) {
+      // A slow target gains the most from small graphs.
+      const bool is_cut = discovery.kind != 0 && target().contained && !recipe_.given;
+      const Graph part = is_cut ? rewritten_part(graph, *judgement.after) : Graph();
+      discovery.text = to_text(part.outputs.empty() ? graph : part);
+    }
+    corpus.add(discovery);
+    send(Notice::discovery, encode(recipe_.which, discovery));
+  }
 
   bool next_case() {
     constexpr double kBatchSeconds = 0.002;
@@ -62,21 +104,6 @@ class Session {
       state_.batch_end = state_.current + size;
     }
     return state_.current < shard_size(options_);
-  }
-
-  Graph make_case() {
-    state_.steered_case.clear();
-    Choices choices(mix(options_.seed, index_));
-    if (Choices own(mix(index_, options_.seed));
-        std::optional<Graph> steered = steers() ? steering_[which_].draw(own, target().generator) : std::nullopt) {
-      const std::string text = target().contained ? "" : to_text(*steered);
-      if (text.size() <= state_.steered_case.capacity()) {
-        state_.steered_case = text;
-        return std::move(*steered);
-      }
-    }
-    return options_.like.empty() ? generate(choices, target().generator)
-                                 : vary(choices, choices.among(options_.like), target().generator);
   }
 
   Seconds limit() const {
@@ -92,7 +119,10 @@ class Session {
   Judgement judge_here(const Graph& graph) {
     const Clock::time_point start = Clock::now();
     state_.exposed = !target().contained;
-    Judgement judgement = judge(target(), graph, limit());
+    if (state_.exposed) state_.watchdog.arm(start + std::chrono::ceil<Clock::duration>(limit()));
+    Rewrite rewrite = call(target(), graph, limit());
+    if (!state_.watchdog.disarm()) std::raise(SIGALRM);
+    Judgement judgement = judge_rewrite(target(), graph, std::move(rewrite));
     state_.exposed = false;
     const bool hangs = judgement.failure && judgement.failure->kind == FindingKind::hang;
     if (hangs && explanation(*judgement.failure, graph) == nullptr)
@@ -110,15 +140,19 @@ class Session {
   /// The pipeline takes about as long as a case in this process, and a fraction of one in another.
   bool is_sampled() const {
     constexpr uint64_t kFirstCases = 500;
-    const uint64_t one_in = target().contained ? 4 : 64;
-    return options_.measures_all || index_ < kFirstCases || scramble(index_) % one_in == 0;
+    const uint64_t one_in = target().contained ? 4 : 256;
+    return options_.measures_all || recipe_.index < kFirstCases || scramble(recipe_.index) % one_in == 0;
   }
 
   void measure(const Graph& graph, const Judgement& judgement) {
+    if (Declines declines; target().count_declines && !judgement.failure) {
+      target().count_declines(graph, declines);
+      if (!declines.empty()) send(Notice::declines, encode(recipe_.which, declines));
+    }
     const Missed missed = measure_missed(target(), graph, judgement);
-    worker_.tallies[which_].missed += missed;
-    if (missed.cases > 0 && options_.shows_missed && worker_.targets.size() == 1 && missed_.add(index_, graph))
-      send_(kMissedLine + encode(Finding{.before = graph, .first_case = index_}));
+    tally().missed += missed;
+    if (missed.cases > 0 && options_.shows_missed && worker_.targets.size() == 1 && missed_.add(recipe_.index, graph))
+      send(Notice::missed, encode(Finding{.before = graph, .first_case = recipe_.index}));
   }
 
   /// Looks again, in isolation, at the case that ended the last worker.
@@ -146,11 +180,13 @@ class Session {
     constexpr uint64_t kCasesPerFork = 10;
     if (second_look && worker_.run.stop) return {};
     if (remembered_.size() == kMostRemembered) remembered_.clear();
-    const auto [entry, added] = remembered_.try_emplace(mix(fingerprint(candidate), which_));
+    const auto [entry, added] = remembered_.try_emplace(mix(fingerprint(candidate), recipe_.which));
     if (!added) return entry->second;
     if (second_look) state_.second_looks += target().contained ? 1 : kCasesPerFork;
     entry->second = judge_isolated(target(), candidate, limit());
-    worker_.tallies[which_].target_time += entry->second.time;
+    tally().target_time += entry->second.time;
+    if (!entry->second.reached.empty())
+      send(Notice::discovery, encode(recipe_.which, Discovery{entry->second.reached}));
     if (!entry->second.failure) entry->second = {};
     return entry->second;
   }
@@ -162,7 +198,10 @@ class Session {
     const Finding* known = explanation(*judgement.failure, graph);
     const bool affordable =
         state_.second_looks * kCasesPerSecondLook <= state_.done && judgement.failure->kind != FindingKind::hang;
+    if (known == nullptr)
+      send(Notice::failure, encode(Finding{.target = target().name, .before = graph, .first_case = recipe_.index}));
     std::optional<Finding> finding;
+
     if (known == nullptr || affordable) {
       finding = shrink_finding(target(), graph, judgement,
                                [&](const Graph& candidate) { return judge_candidate(candidate, known != nullptr); });
@@ -170,29 +209,31 @@ class Session {
     if (known != nullptr && (!finding || worker_.run.stop)) {
       finding = *known;
       finding->count = 1;
-      return send_(kFindingLine + encode(*finding));
+      return send(Notice::finding, encode(*finding));
     }
     if (finding->failure.kind == FindingKind::hang &&
         !judge_isolated(target(), finding->before, patient_limit()).failure) {
       finding = finding_of(target(), graph, judgement);
     }
     finding->seed = options_.seed;
-    finding->first_case = index_;
-    send_(kFindingLine + encode(*finding));
+    finding->first_case = recipe_.index;
+    send(Notice::finding, encode(*finding));
     add_by_cause(worker_.known, std::move(*finding));
   }
 
   Worker& worker_;
   const CheckOptions& options_;
   WorkerState& state_;
+  Recipe& recipe_;
   const Child::Send& send_;
-  std::vector<Steering> steering_;  // by target
+  CaseSource source_;
+  std::vector<std::vector<size_t>> unseen_edges_;  // by target
   std::unordered_map<uint64_t, Judgement> remembered_;
   MissedCases missed_;
 
-  // The case in hand
-  uint64_t index_ = 0;
-  size_t which_ = 0;
+  Clock::time_point birth_ = Clock::now();
+  size_t first_extents_ = Extent::stored();
+  uint64_t cases_ = 0;
 };
 
 }  // namespace

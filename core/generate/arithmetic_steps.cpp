@@ -95,6 +95,25 @@ bool unary(Builder& builder, Walk& walk) {
 
 bool binary(Builder& builder, Walk& walk) { return apply_binary(builder, walk, false); }
 
+bool with_other_rank(Builder& builder, Walk& walk) {
+  Choices& choices = builder.choices;
+  const DType dtype = builder.dtype(walk.value);
+  const std::optional<Pointwise> op = draw_function(builder, 2, dtype);
+  Shape shape = builder.shape(walk.value);
+  if (!op || shape.empty() || shape.rank() == kMaxRank) return false;
+  if (choices.percent(35)) {
+    if (choices.percent(70)) shape = Shape(shape.size(), 1);
+    shape.insert(shape.begin(), choices.pick({1, 1, 1, 2}));
+  } else {
+    shape.erase(shape.begin(), shape.begin() + (choices.percent(60) ? 1 : choices.between(1, shape.rank())));
+    if (!shape.empty() && choices.percent(20)) shape[choices.below(shape.size())] = 1;
+  }
+  const Value other = shape.is_static() && choices.percent(60) ? builder.constant(dtype, shape)
+                                                               : companion(builder, walk, dtype, shape);
+  return builder.advance(
+      walk, *op, !op->is("prelu") && choices.percent(35) ? Values{other, walk.value} : Values{walk.value, other});
+}
+
 bool clip(Builder& builder, Walk& walk) {
   const DType dtype = builder.dtype(walk.value);
   if (dtype == DType::boolean) return false;

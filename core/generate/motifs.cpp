@@ -74,6 +74,27 @@ void permute_reduce(StepMix& mix, Walk& walk) {
   steps::reduce(builder, walk);
 }
 
+/// Operands of unequal rank meet behind a permute, and then comes an op that has to know which axis is which.
+void uneven_ranks(StepMix& mix, Walk& walk) {
+  Builder& builder = mix.builder;
+  Choices& choices = builder.choices;
+  steps::permute(builder, walk);
+  if (!steps::with_other_rank(builder, walk)) return;
+  if (choices.percent(50)) choices.percent(60) ? steps::reduce(builder, walk) : mix.step(walk, along_axes);
+  if (choices.percent(80)) steps::unpermute(builder, walk);
+}
+
+/// Ops along the axes of a tensor that is empty, or has little but unit axes.
+void degenerate(StepMix& mix, Walk& walk) {
+  Builder& builder = mix.builder;
+  Choices& choices = builder.choices;
+  Shape shape = builder.draw_shape(choices.between(1, 3));
+  shape[choices.below(shape.size())] = choices.below(3) / 2;
+  walk = builder.walk_from(builder.input(builder.draw_dtype(), shape));
+  if (choices.percent(25)) steps::permute(builder, walk);
+  choices.percent(40) ? steps::reduce(builder, walk) : mix.step(walk, along_axes);
+}
+
 void permute_slice(StepMix& mix, Walk& walk) {
   steps::permute(mix.builder, walk);
   steps::slice(mix.builder, walk);
@@ -137,7 +158,10 @@ void siblings(StepMix& mix, Walk& walk) {
   Builder& builder = mix.builder;
   Choices& choices = builder.choices;
   const Walk start = walk;
-  if (!(choices.percent(50) ? steps::permute(builder, walk) : mix.step(walk, choices.percent(60) ? view : any))) return;
+  const bool has_several_results = choices.percent(15) && steps::split_only(builder, walk);
+  if (!has_several_results &&
+      !(choices.percent(50) ? steps::permute(builder, walk) : mix.step(walk, choices.percent(60) ? view : any)))
+    return;
   const Node first = builder.producer(walk.value);
   Walk twin = start;
   if (is<Permute>(first.op) && choices.percent(15)
@@ -231,6 +255,8 @@ constexpr Motif kMotifs[] = {
     {"wander", 16, 0, wander},
     {"region", 24, 2, region},
     {"permute-reduce", 8, 2, permute_reduce},
+    {"uneven-ranks", 5, 3, uneven_ranks, {}, 12},
+    {"degenerate", 1, 0, degenerate, {}, 3},
     {"permute-slice", 5, 2, permute_slice},
     {"sliced-again", 6, 1, sliced_again},
     {"permute-chain", 3, 2, permute_chain},
@@ -244,9 +270,9 @@ constexpr Motif kMotifs[] = {
     {"permuted-sum", 2, 2, [](StepMix& mix, Walk& walk) { permuted_operands(mix, walk, false); }},
     {"laid-out-constant", 2, 2, laid_out_constant},
     {"identity", 4, 0, [](StepMix& mix, Walk& walk) { steps::identity(mix.builder, walk); }},
-    {"sloppy-axes", 3, 0, sloppy_axes, Dialect::tflite},
+    {"sloppy-axes", 3, 0, sloppy_axes, Dialect::tflite, 5},
     {"scaled-sum", 3, 1, [](StepMix& mix, Walk& walk) { scaled_sum(mix, walk, false); }},
-    {"scaled-half-sum", 2, 1, [](StepMix& mix, Walk& walk) { scaled_sum(mix, walk, true); }},
+    {"scaled-half-sum", 2, 1, [](StepMix& mix, Walk& walk) { scaled_sum(mix, walk, true); }, {}, 4},
     {"conv-block", 0, 0, fusions::conv_block, {}, 18},
     {"dense-block", 0, 0, fusions::dense_block, {}, 14},
     {"constant-chain", 0, 0, fusions::constant_chain, {}, 10},

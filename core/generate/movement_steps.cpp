@@ -1,4 +1,5 @@
 #include "axcheck/generate/steps.h"
+#include "axcheck/ir/normalize.h"
 
 namespace axcheck::steps {
 namespace {
@@ -238,7 +239,7 @@ bool concat(Builder& builder, Walk& walk) {
   return builder.advance(walk, Concat{builder.spell(axis, shape.rank())}, parts);
 }
 
-bool split(Builder& builder, Walk& walk) {
+bool split_only(Builder& builder, Walk& walk) {
   Choices& choices = builder.choices;
   const Shape shape = builder.shape(walk.value);
   if (shape.empty()) return false;
@@ -253,8 +254,19 @@ bool split(Builder& builder, Walk& walk) {
     rest -= op.sizes.back();
   }
   if (!builder.advance(walk, std::move(op))) return false;
+  walk.value.result = choices.below(parts);
+  return true;
+}
+
+bool split(Builder& builder, Walk& walk) {
+  Choices& choices = builder.choices;
+  const Shape shape = builder.shape(walk.value);
+  if (!split_only(builder, walk)) return false;
+  const Split op = *builder.producer(walk.value).as<Split>();
+  const int axis = valid_axis(op.axis, shape.rank()).index;
+  const bool even = std::ranges::count(op.sizes, op.sizes[0]) == std::ssize(op.sizes);
   Values pieces;
-  for (uint32_t result = 0; result < parts; ++result) pieces.push_back({walk.value.node, result});
+  for (uint32_t result = 0; result < op.sizes.size(); ++result) pieces.push_back({walk.value.node, result});
   if (choices.percent(50)) choices.shuffle(pieces);
   walk.value = pieces.back();
   if (choices.percent(35)) {

@@ -13,6 +13,8 @@ using Step = bool(Builder& builder, Walk& walk);
 Step permute, unsqueeze, squeeze, reshape, expand, slice, concat, split, pad, gather;
 /// The permute that undoes those before it, or nearly does.
 Step unpermute;
+/// A split, with nothing that joins its pieces again.
+Step split_only;
 /// An op that changes nothing, or only seems to.
 Step identity;
 bool permute_by(Builder& builder, Walk& walk, const Permutation& order);
@@ -23,6 +25,8 @@ Step unary, binary, clip, where, cast, quantize, reduce, softmax, matmul, opaque
 Step activation;
 /// Arithmetic with a constant, which is often neutral, or nearly so.
 Step with_constant;
+/// A binary op whose other operand has fewer axes, or more.
+Step with_other_rank;
 /// An input or a constant, often through a swap of its last two axes.
 Value matrix_operand(Builder& builder, DType dtype, Shape shape);
 /// A reduction of this kind over these axes, spelled in one of the ways that the dialect allows.

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/scope/scope_exit.hpp>
 
+#include <random>
 #include "axcheck/ir/quoting.h"
 #include "axcheck/ir/text.h"
 #include "axcheck/onnx/onnx.h"
@@ -29,11 +30,18 @@ auto attempt(const Path& path, std::string_view verb, Work work) -> Result<declt
   }
 }
 
-void write_through(const Path& path, std::string_view bytes) {
+void write_through(const Path& path, std::string_view bytes, Durability durability = Durability::lasting) {
   fmt::file file(path.string(), fmt::file::WRONLY | fmt::file::CREATE | fmt::file::TRUNC);
   while (!bytes.empty()) bytes.remove_prefix(file.write(bytes.data(), bytes.size()));
-  if (fsync(file.descriptor()) != 0 && errno != EINVAL) throw std::system_error(errno, std::generic_category());
+  if (durability == Durability::lasting && fsync(file.descriptor()) != 0 && errno != EINVAL)
+    throw std::system_error(errno, std::generic_category());
   file.close();
+}
+
+/// Processes on several machines may share a folder, so their numbers would not do.
+Path hidden_beside(const Path& path) {
+  thread_local std::random_device device;
+  return path.parent_path() / fmt::format(".axcheck-{:08x}{:08x}.tmp", device(), device());
 }
 
 /// Lets `fill` make something beside `path`, and then moves it there.
@@ -41,13 +49,20 @@ template <class Fill>
 void replace(const Path& path, Fill fill) {
   const Path target = fs::weakly_canonical(fs::absolute(path));
   fs::create_directories(target.parent_path());
-  const Path draft = target.parent_path() / fmt::format(".axcheck-{}.tmp", getpid());
+  const Path draft = hidden_beside(target);
   const boost::scope::scope_exit clean_up([&] {
     std::error_code ignored;
     fs::remove_all(draft, ignored);
   });
   fill(draft, target);
-  fs::rename(draft, target);
+  if (!fs::is_directory(draft) || !fs::is_directory(target)) return fs::rename(draft, target);
+  // A folder cannot be renamed over another, and removing the old one first would leave a moment with neither.
+  std::set<Path> stale(std::from_range, entries_of(target));
+  for (const Path& file : entries_of(draft)) {
+    fs::rename(file, target / file.filename());
+    stale.erase(target / file.filename());
+  }
+  for (const Path& file : stale) fs::remove_all(file);
 }
 
 std::unexpected<Error> unknown_format(const Path& path) {
@@ -71,12 +86,12 @@ Result<std::string> read_file(const Path& path) {
   });
 }
 
-Status write_file(const Path& path, std::string_view bytes) {
+Status write_file(const Path& path, std::string_view bytes, Durability durability) {
   return attempt(path, "write", [&] {
     // Renaming over a device or a pipe would replace it.
     if (fs::exists(path) && !fs::is_regular_file(path)) return write_through(path, bytes);
     replace(path, [&](const Path& draft, const Path& target) {
-      write_through(draft, bytes);
+      write_through(draft, bytes, durability);
       if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions());
     });
   });
@@ -84,12 +99,29 @@ Status write_file(const Path& path, std::string_view bytes) {
 
 Status write_folder(const Path& path, const std::map<std::string, std::string>& files) {
   return attempt(path, "write", [&] {
-    replace(path, [&](const Path& draft, const Path& target) {
+    replace(path, [&](const Path& draft, const Path& /*target*/) {
       fs::create_directory(draft);
       for (const auto& [name, bytes] : files) write_through(draft / name, bytes);
-      fs::remove_all(target);
     });
   });
+}
+
+Status remove_whole(const Path& path) {
+  return attempt(path, "remove", [&] {
+    const Path hidden = hidden_beside(path);
+    if (fs::exists(path)) fs::rename(path, hidden);
+    fs::remove_all(hidden);
+  });
+}
+
+std::vector<Path> entries_of(const Path& folder) {
+  std::vector<Path> entries;
+  if (!fs::is_directory(folder)) return entries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (!entry.path().filename().string().starts_with('.')) entries.push_back(entry);
+  }
+  std::ranges::sort(entries);
+  return entries;
 }
 
 std::string extension_of(const Path& path) { return boost::to_lower_copy(path.extension().string()); }

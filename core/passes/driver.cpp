@@ -9,8 +9,11 @@ Gate gate_for(PassKind kind) {
 }
 
 /// Offers every node to each pass of one kind, in turn.
-bool sweep(Graph& graph, std::span<const Pass* const> passes, PassKind kind, const Backend& backend) {
-  if (!std::ranges::contains(passes, kind, &Pass::kind)) return false;
+bool sweep(Graph& graph, std::span<const Pass* const> passes, PassKind kind, const Backend& backend,
+           const OnDecline& on_decline) {
+  if (std::ranges::none_of(
+          passes, [&](const Pass* pass) { return pass->kind == kind && std::holds_alternative<Rule*>(pass->rule); }))
+    return false;
   Rewriter rewriter(graph, backend);
   rewriter.set_gate(gate_for(kind));
   for (const Pass* pass : passes) {
@@ -19,7 +22,11 @@ bool sweep(Graph& graph, std::span<const Pass* const> passes, PassKind kind, con
     // Only a strict fall in cost guarantees an end, so only optimisations see the nodes that they add.
     const NodeId end = kind == PassKind::optimisation ? UINT32_MAX : rewriter.size();
     for (NodeId id = 0; id < std::min(end, rewriter.size()); ++id) {
-      if (rewriter.is_alive(id) && !(*rule)(rewriter, id)) rewriter.drop_tentative_nodes();
+      if (!rewriter.is_alive(id) || is_source(rewriter.node(id).op)) continue;
+      const Outcome outcome = (*rule)(rewriter, id);
+      if (outcome) continue;
+      rewriter.drop_tentative_nodes();
+      if (on_decline) on_decline(*pass, outcome.reason);
     }
   }
   return std::move(rewriter).finish();
@@ -45,14 +52,15 @@ std::vector<const Pass*> pipeline_for(const Backend& backend) {
   return passes;
 }
 
-bool run_passes(Graph& graph, std::span<const Pass* const> passes, const Backend& backend) {
+bool run_passes(Graph& graph, std::span<const Pass* const> passes, const Backend& backend,
+                const OnDecline& on_decline) {
   // A lowering may put back just what the optimisations took out.
   const bool may_return = passes.size() > 1 && std::ranges::contains(passes, PassKind::lowering, &Pass::kind);
   const std::optional<Graph> original = may_return ? std::optional(graph) : std::nullopt;
   bool changed = false;
   for (const PassKind kind :
        {PassKind::normalisation, PassKind::precision, PassKind::optimisation, PassKind::lowering}) {
-    while (sweep(graph, passes, kind, backend) || run_graph_rules(graph, passes, kind, backend)) {
+    while (sweep(graph, passes, kind, backend, on_decline) || run_graph_rules(graph, passes, kind, backend)) {
       changed = true;
       if (kind != PassKind::optimisation) break;
     }

@@ -34,8 +34,12 @@ const Pass* find_pass(std::string_view name);
 /// The normalisations, the optimisations, and the lowerings that the backend requires.
 std::vector<const Pass*> pipeline_for(const Backend& backend);
 
+/// Is told each time that a rule declines.
+using OnDecline = std::function<void(const Pass& pass, std::string_view reason)>;
+
 /// Rewrites a valid graph in place, and returns whether it changed.
-bool run_passes(Graph& graph, std::span<const Pass* const> passes, const Backend& backend);
+bool run_passes(Graph& graph, std::span<const Pass* const> passes, const Backend& backend,
+                const OnDecline& on_decline = {});
 inline bool run_pass(Graph& graph, const Pass& pass, const Backend& backend) {
   return run_passes(graph, std::array{&pass}, backend);
 }

@@ -32,7 +32,9 @@ inline testing::AssertionResult holds_on(const Target& target, std::string_view 
 }
 
 inline testing::AssertionResult holds(std::function<Graph(Graph)> pass, const CheckOptions& options = {}) {
-  return holds(function_target("the pass", std::move(pass)), options);
+  Target target = function_target("the pass", std::move(pass));
+  target.edges = own_edges();
+  return holds(target, options);
 }
 inline testing::AssertionResult holds_on(std::function<Graph(Graph)> pass, std::string_view text) {
   return holds_on(function_target("the pass", std::move(pass)), text);

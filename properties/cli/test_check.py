@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from conftest import ROOT, axcheck, graph_file, report
+from conftest import ROOT, axcheck, findings_in, graph_file, report
 
 
 def test_every_builtin_pass_holds_and_fires():
@@ -40,7 +40,7 @@ def test_a_failure_is_explained_saved_and_replayed():
     ).stdout
     for part in ("before:", "after:", "output 0 at [", "before, it comes from x["):
         assert part in text
-    (folder,) = Path("my findings").iterdir()
+    (folder,) = findings_in("my findings")
     assert {"before.axg", "after.axg", "before.onnx", "input_0.npy", "test.cpp"} <= {f.name for f in folder.iterdir()}
     assert json.loads((folder / "finding.json").read_text())["version"] == 1
     ElementTree.parse(folder / "picture.svg")

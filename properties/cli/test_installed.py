@@ -28,7 +28,7 @@ def test_a_project_finds_the_library(tmp_path):
         f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix",
     )
     run(ROOT / "dev", "with", "cmake", "--build", "build")
-    assert "PASSED  ] 3 tests" in run("build/pass_test")
+    assert "PASSED  ] 5 tests" in run("build/pass_test", env={"ASAN_OPTIONS": "symbolize=0"})
 
 
 def test_the_wheel_carries_the_program(tmp_path):

@@ -9,3 +9,5 @@ find_package(rapidcheck REQUIRED)
 
 add_executable(pass_test pass_test.cpp)
 target_link_libraries(pass_test PRIVATE axcheck::axcheck GTest::gtest_main rapidcheck)
+target_compile_options(pass_test PRIVATE -fsanitize=address -fsanitize-coverage=inline-8bit-counters)
+target_link_options(pass_test PRIVATE -fsanitize=address)

@@ -1,8 +1,9 @@
 """Checks passes on tensor graphs, and verifies and optimizes models. The work is done by the axcheck program."""
 
-from axcheck._checking import CheckFailed, Finding, Missed, Report, check
+from axcheck._checking import check, merge
 from axcheck._models import NotVerified, Verification, optimize, verify
 from axcheck._program import BadInput
+from axcheck._reports import CheckFailed, Finding, Missed, Report
 from axcheck._wrapping import verified
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Report",
     "Verification",
     "check",
+    "merge",
     "optimize",
     "verified",
     "verify",

@@ -1,60 +1,25 @@
-"""check."""
+"""check and merge."""
 
 from __future__ import annotations
 
+import functools
 import os
 import socket
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from axcheck_worker.server import load_target, serve
 from axcheck_worker.target import Unusable
 
+from axcheck._cluster import run_merge, run_on_cluster
 from axcheck._models import Declarations, Model, declarations_file, file_of
 from axcheck._program import BadInput, flags, run
+from axcheck._reports import Report, concluded
 
-
-@dataclass(frozen=True)
-class Finding:
-    kind: str
-    nodes: int  # the ops of the shrunk graph
-    count: int  # the cases with this cause
-    path: Path
-    description: str
-
-
-@dataclass(frozen=True)
-class Missed:
-    """The movement that the pass left and axcheck's own passes do not, over the cases that were measured."""
-
-    measured: int
-    cases: int  # those where it left more
-    bytes_left: int
-    bytes_best: int
-    percent: float  # how much of what it left is needless
-    examples: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Report:
-    cases: int
-    fired: int
-    seconds: float
-    verdicts: Mapping[str, int]
-    findings: Sequence[Finding]
-    gone: Sequence[Path]  # the known findings that no longer fail
-    missed: Missed
-
-
-class CheckFailed(AssertionError):
-    """The pass has findings, or it never fired, or it is over `max_missed`, or too many rewrites are undecided."""
-
-    def __init__(self, message: str, report: Report) -> None:
-        super().__init__(message)
-        self.report = report
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def run_against(
@@ -74,6 +39,22 @@ def run_against(
 
     with ours, theirs:
         return run([*arguments, *flags(python=name, served_on=theirs.fileno())], [theirs.fileno()], meanwhile)
+
+
+def run_check(
+    target: Callable[..., Any] | str,
+    args: Mapping[str, object] | None,
+    declare: Declarations,
+    like: Model | None,
+    **options: Any,
+) -> dict[str, Any]:
+    own_arguments = [f"{name}={value!r}" for name, value in (args or {}).items()]
+    with tempfile.TemporaryDirectory() as folder:
+        model = None if like is None else file_of(like, Path(folder, "like"))
+        arguments = ["check", *flags(declare=declarations_file(declare, folder), like=model, **options)]
+        if isinstance(target, str):
+            return run([*arguments, *flags(target=target, arg=own_arguments)])
+        return run_against(target, options["ir"], own_arguments, arguments)
 
 
 def check(
@@ -99,44 +80,41 @@ def check(
     known: str | os.PathLike[str] | None = None,
     max_missed: float | None = None,
     out: str | os.PathLike[str] | None = None,
+    exhaustive: bool = False,
+    fail_fast: bool = False,
+    shard: tuple[int, int] | None = None,
+    client: Client | None = None,
+    shards: int | None = None,
 ) -> Report:
     """Checks a pass on generated graphs, and raises CheckFailed, with the shrunk graphs, unless it holds.
 
     `target` is a function, a pass class, or the name of an adapter such as "onnxslim". The other arguments are the
-    options of `axcheck check`.
+    options of `axcheck check`, but for a Dask `client`, on whose cluster the run is spread in so many `shards`.
     """
     __tracebackhide__ = True
-    own_arguments = [f"{name}={value!r}" for name, value in (args or {}).items()]
-    with tempfile.TemporaryDirectory() as folder:
-        arguments = [
-            "check",
-            *flags(cases=cases, time=time, seed=seed, jobs=jobs, known=known, out=out, timeout=timeout),
-            *flags(ops=ops, types=types, ranks=ranks and f"{ranks[0]}-{ranks[1]}", opset=opset, max_missed=max_missed),
-            *flags(declare=declarations_file(declare, folder), backend=backend, allow=allow, rtol=rtol, atol=atol),
-            *flags(like=None if like is None else file_of(like, Path(folder, "like"))),
-        ]
-        result = (
-            run([*arguments, *flags(target=target, arg=own_arguments)])
-            if isinstance(target, str)
-            else run_against(target, ir, own_arguments, [*arguments, *flags(ir=ir)])
-        )
+    options: dict[str, Any] = {
+        "ir": ir,
+        "cases": cases,
+        "time": time,
+        "seed": seed,
+        "jobs": jobs,
+        "timeout": timeout,
+        "known": known,
+    }
+    options |= {"ops": ops, "types": types, "ranks": ranks and f"{ranks[0]}-{ranks[1]}", "opset": opset}
+    options |= {"backend": backend, "allow": allow, "rtol": rtol, "atol": atol, "max_missed": max_missed}
+    options |= {"exhaustive": exhaustive, "fail_fast": fail_fast}
+    run_shard = functools.partial(run_check, target, args, declare, like, **options)
+    if client is not None:
+        if shard is not None:
+            raise BadInput("a run on a cluster takes `shards`, not `shard`")
+        return concluded(run_on_cluster(client, run_shard, shards, out or "axcheck-findings", max_missed))
+    return concluded(run_shard(out=out, shard=shard and f"{shard[0]}/{shard[1]}"))
 
-    findings = [
-        Finding(f["kind"], f["nodes"], f["count"], Path(f["path"]), f["description"]) for f in result["findings"]
-    ]
-    examples = [example["description"] for example in result["missed"]["examples"]]
-    report = Report(
-        result["cases"],
-        result["fired"],
-        result["seconds"],
-        result["verdicts"],
-        findings,
-        [Path(p) for p in result["gone"]],
-        Missed(**result["missed"] | {"examples": examples}),
-    )
-    if result["status"] != 0:
-        lines = [finding.description for finding in findings]
-        if not findings:
-            lines = [result["reason"], *(examples if result["status"] == 1 else [])]
-        raise CheckFailed("\n".join(lines), report)
-    return report
+
+def merge(
+    folders: Sequence[str | os.PathLike[str]], out: str | os.PathLike[str], *, max_missed: float | None = None
+) -> Report:
+    """Joins the folders of several runs, and raises CheckFailed unless together they hold."""
+    __tracebackhide__ = True
+    return concluded(run_merge(folders, out, max_missed))

@@ -29,13 +29,13 @@ def main() -> None:
 
 
 def flags(**options: object) -> list[str]:
-    """Leaves out what is None, and repeats an option for each item of a collection."""
+    """Leaves out what is None or False, and repeats an option for each item of a collection."""
     words = []
     for name, value in options.items():
         if isinstance(value, Mapping):
             value = [f"{key}={item}" for key, item in value.items()]
         items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-        words += [f"--{name.replace('_', '-')}={item}" for item in items if item is not None]
+        words += [f"--{name.replace('_', '-')}={item}" for item in items if item is not None and item is not False]
     return words
 
 

@@ -11,6 +11,7 @@ from importlib import metadata, resources
 from typing import Any
 
 from axcheck_worker.target import Call, Outcome, Target, Unusable, import_source, load_named, require
+from axcheck_worker.tracing import Tracer
 
 # Each tool's options, with the default first.
 TOOLS = {
@@ -25,7 +26,7 @@ def source_of(module: str) -> str:
     return resources.files("axcheck_worker").joinpath(module).read_text()
 
 
-def on_models(rewrite: Callable[[Any], Any], source: str, **facts: object) -> Target:
+def on_models(rewrite: Callable[[Any], Any], source: str, tracer: Tracer, **facts: object) -> Target:
     import onnx
 
     def answer(call: Call) -> bytes:
@@ -34,7 +35,7 @@ def on_models(rewrite: Callable[[Any], Any], source: str, **facts: object) -> Ta
             raise Outcome("invalid-graph", f"it returns a {type(result).__name__}, not a ModelProto")
         return bytes(result.SerializeToString())
 
-    return Target(answer, {"source": source + "\n\n" + source_of("onnx_checks.py"), **facts})
+    return Target(answer, {"source": source + "\n\n" + source_of("onnx_checks.py"), **facts}, tracer=tracer)
 
 
 def tool_target(name: str) -> Target:
@@ -59,6 +60,7 @@ def tool_target(name: str) -> Target:
     return on_models(
         rewrite,
         source,
+        Tracer.for_package(importlib.import_module(tool)),
         version=f"{tool} {importlib.import_module(tool).__dict__.get('__version__') or metadata.version(tool)}",
     )
 
@@ -104,4 +106,4 @@ def onnx_target(settings: dict[str, Any], the_pass: Callable[..., Any] | None) -
         raise Unusable(f"instances of {found.__name__} cannot be called")
     call_it = "def rewrite(model):\n    return apply(the_pass, model)\n"
     source = "\n\n".join([import_source(found, settings.get("python")), inspect.getsource(adapter), call_it])
-    return on_models(lambda model: adapter.apply(found, model), source)
+    return on_models(lambda model: adapter.apply(found, model), source, Tracer.for_passes([found]))

@@ -55,7 +55,7 @@ def answer_calls(target: Target, data: socket.socket) -> None:
     sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     faulthandler.enable(2, all_threads=False)
     while message := receive(data):
-        call, payload = Call(*message), b""
+        call, payload = Call(*message, target.tracer if message[0].get("trace") else None), b""
         try:
             payload = target.answer(call)
         except Outcome as outcome:
@@ -73,7 +73,7 @@ def serve(target: Target, control: socket.socket) -> None:
         control.close()
         supervise(functools.partial(answer_calls, target, data), data, status)
 
-    send(control, target.facts)
+    send(control, target.facts | {"functions": target.tracer.functions() if target.tracer else []})
     children: list[int] = []
     with contextlib.suppress(ConnectionResetError):
         while descriptors := socket.recv_fds(control, 1, 2)[1]:

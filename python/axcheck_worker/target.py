@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import sys
@@ -11,6 +12,8 @@ from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
+
+from axcheck_worker.tracing import Tracer
 
 T = TypeVar("T")
 
@@ -33,6 +36,7 @@ class Call:
 
     request: dict[str, Any]
     payload: bytes
+    tracer: Tracer | None = None
     reply: dict[str, Any] = field(default_factory=dict)
     target_failed: bool = False
 
@@ -40,7 +44,8 @@ class Call:
         """Runs the target's own part of the work."""
         start = time.perf_counter()
         try:
-            return function(*arguments)
+            with self.tracer.tracing(self.reply) if self.tracer else contextlib.nullcontext():
+                return function(*arguments)
         except BaseException:
             self.target_failed = True
             raise
@@ -55,6 +60,7 @@ class Target:
     facts: dict[str, Any]
     # Runs first in each forked copy, where it cannot disturb the user's own process.
     prepare: Callable[[], object] = tuple
+    tracer: Tracer | None = None
 
 
 def require(module: str, install: str) -> None:

@@ -19,6 +19,7 @@ from axcheck_worker.executorch_passes import find_passes
 from axcheck_worker.fx_graphs import Listing
 from axcheck_worker.target import Call, Outcome, Target, Unusable, import_source, load_named, require
 from axcheck_worker.torch_checks import run_graph
+from axcheck_worker.tracing import Tracer
 
 
 def arguments_from(words: list[str]) -> dict[str, Any]:
@@ -188,7 +189,7 @@ def torch_target(settings: dict[str, Any], the_pass: Callable[..., Any] | None) 
     source += inspect.getsource(module_pass).replace("from axcheck_worker.torch_checks import program_of\n", "")
 
     target = ModuleTarget(steps, source, edge, facts.get("backend", "generic"))
-    return Target(target.answer, facts, quieten)
+    return Target(target.answer, facts, quieten, Tracer.for_passes(scope["passes"]))
 
 
 def program_reader() -> Target:
