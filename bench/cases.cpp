@@ -1,32 +1,19 @@
 #include "cases.h"
 
 #include <boost/algorithm/string.hpp>
-#include <boost/tokenizer.hpp>
 
-#include "axcheck/io/files.h"
+#include "axcheck/io/graph_files.h"
 #include "axcheck/ir/infer.h"
 #include "axcheck/ir/scanner.h"
+#include "sheet.h"
 
 namespace axcheck::bench {
 namespace {
 
-using Row = std::map<std::string, std::string>;
-
-Result<std::vector<std::string>> cells_of(const std::string& line) {
-  std::vector<std::string> cells;
-  try {
-    for (const std::string& cell : boost::tokenizer<boost::escaped_list_separator<char>>(line)) {
-      cells.push_back(boost::trim_copy(cell));
-    }
-  } catch (const boost::escaped_list_error& error) {
-    return invalid("{}", error.what());
-  }
-  return cells;
-}
-
 Result<Spelled> integers_in(const std::string& cell) {
+  const std::string entries = boost::trim_copy_if(cell, boost::is_any_of("[]()"));
   Spelled values;
-  for (Scanner in(cell); !in.at_end(); in.accept(",")) {
+  for (Scanner in(entries); !in.at_end(); in.accept(",")) {
     if (values.size() == kMaxRank) return invalid("'{}' has more than {} entries", cell, kMaxRank);
     values.push_back(AX_TRY(in.integer()));
   }
@@ -37,14 +24,13 @@ bool has_kernel(const Op& op) {
   return is<Permute>(op) || (is<Reduce>(op) && std::get<Reduce>(op).kind != Reduce::Kind::argmax);
 }
 
-Result<KernelCase> read_case(Row row) {
-  const std::optional<DType> dtype = dtype_named(row["dtype"]);
-  if (!dtype || !is_modelled(*dtype)) return invalid("unknown dtype '{}'", row["dtype"]);
+Result<KernelCase> read_case(std::map<std::string, std::string> row) {
+  const DType dtype = AX_TRY(modelled_dtype_named(row["dtype"]));
   const Spelled extents = AX_TRY(within("shape", integers_in(row["shape"])));
   const Spelled axes = AX_TRY(integers_in(row["perm"].empty() ? row["axes"] : row["perm"]));
   const Op op = op_named(row["op"]).value_or(Op());
   if (!has_kernel(op)) return invalid("there is no kernel for op '{}'", row["op"]);
-  return make_case(row["name"], {*dtype, Shape(extents.begin(), extents.end())}, op, axes);
+  return make_case(row["name"], {dtype, Shape(extents.begin(), extents.end())}, op, axes);
 }
 
 }  // namespace
@@ -94,22 +80,9 @@ Result<KernelCases> cases_in_model(const std::filesystem::path& path, const Bind
 }
 
 Result<KernelCases> read_cases(const std::filesystem::path& path) {
-  std::vector<std::string> lines;
-  boost::split(lines, boost::erase_first_copy(AX_TRY(read_file(path)), "\xEF\xBB\xBF"), boost::is_any_of("\n"));
-  std::vector<std::string> header;
   KernelCases cases;
-  for (const auto [index, line] : std::views::enumerate(lines)) {
-    const std::string place = fmt::format("{}: line {}", path.string(), index + 1);
-    const std::vector<std::string> cells = AX_TRY(within(place, cells_of(line)));
-    if (std::ranges::all_of(cells, &std::string::empty)) continue;
-    if (header.empty()) {
-      header = cells;
-      continue;
-    }
-    Row row;
-    for (const auto& [column, cell] : std::views::zip(header, cells)) row[boost::to_lower_copy(column)] = cell;
-    cases.push_back(AX_TRY(within(place, read_case(row))));
-  }
+  for (const SheetRow& row : AX_TRY(read_sheet(path, "shape")))
+    cases.push_back(AX_TRY(within(fmt::format("{}: line {}", path.string(), row.line), read_case(row.cells))));
   if (cases.empty()) return invalid("{}: the table has no cases", path.string());
   return cases;
 }

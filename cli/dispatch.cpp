@@ -1,3 +1,4 @@
+#include <csignal>
 #include "commands.h"
 
 namespace axcheck::cli {
@@ -21,6 +22,7 @@ Result<Printed> attempt(const std::string& name, const Arguments& arguments) {
 }  // namespace
 
 int run_command(const std::string& name, const Arguments& arguments) {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a write past a quota fails like any other, and is cleaned up
   const Result<Printed> result = attempt(name, arguments);
   if (!result) fmt::println(stderr, "axcheck: {}", result.error().message);
   const Printed printed = result ? *result : Printed{Exit::bad_input, "", {{"error", result.error().message}}};

@@ -4,7 +4,7 @@
 
 #include "axcheck/campaign/compare.h"
 #include "axcheck/cost/cost.h"
-#include "axcheck/io/files.h"
+#include "axcheck/io/graph_files.h"
 #include "axcheck/io/picture.h"
 #include "axcheck/ir/text.h"
 #include "axcheck/passes/explain.h"
@@ -61,12 +61,14 @@ Result<Printed> optimize_command(const Arguments& arguments) {
   result.hints = own_hints;
 
   // What is verified is what will be read back, so the exporter is checked too.
-  const std::string bytes = AX_TRY(encode_graph(result, arguments.out));
-  Graph after = AX_TRY(decode_graph(bytes, arguments.out));
-  after.hints = before.hints;
-  const Verification verification =
-      compare(before, after, {.tolerance = {arguments.target.rtol, arguments.target.atol}});
-  if (verification.holds()) AX_TRY(write_file(arguments.out, bytes));
+  Graph after;
+  Verification verification;
+  AX_TRY(save_graph(result, arguments.out, [&](Graph read_back) {
+    after = std::move(read_back);
+    after.hints = before.hints;
+    verification = compare(before, after, {.tolerance = {arguments.target.rtol, arguments.target.atol}});
+    return verification.holds();
+  }));
 
   Printed printed = verdict_of(verification, after);
   const int64_t bytes_before = bytes_moved(before, backend);
@@ -148,7 +150,7 @@ Result<Printed> show_command(const Arguments& arguments) {
   } else {
     if (after || !is_graph_file(arguments.out))
       return invalid("{}: -o takes a .svg file, or for one graph a .axg or .onnx file", arguments.out);
-    AX_TRY(write_file(arguments.out, AX_TRY(encode_graph(graph, arguments.out))));
+    AX_TRY(save_graph(graph, arguments.out));
   }
   return Printed{.text = fmt::format("wrote {}\n", arguments.out),
                  .json = {{"nodes", graph.op_count()}, {"path", arguments.out}}};

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "arguments.h"
+#include "completion.h"
 
 namespace axcheck::cli {
 namespace {
@@ -209,6 +210,23 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE");
 }
 
+OptionNames option_names(const CLI::App& app) {
+  OptionNames names;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    std::vector<const CLI::App*> groups = command->get_subcommands({});
+    groups.push_back(command);
+    for (const CLI::App* group : groups) {
+      for (const CLI::Option* option : group->get_options()) {
+        if (option->get_group().empty() || option->get_lnames().empty()) continue;
+        if (const std::string name = "--" + option->get_lnames()[0];
+            !std::ranges::contains(names[command->get_name()], name))
+          names[command->get_name()].push_back(name);
+      }
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 std::optional<TargetArguments> parse_target_arguments(std::vector<std::string> words) {
@@ -237,10 +255,17 @@ int main(int argc, char** argv) {
   app.require_subcommand(1);
   app.footer("Exit status: 0 holds; 1 a finding, or different; 2 bad usage or input; 3 undecided.");
   add_commands(app, arguments);
+  std::string shell;
+  app.add_subcommand("completion", "Print a script for a shell to source")
+      ->add_option("SHELL", shell)
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}));
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }
+  if (!shell.empty())
+    return std::fputs(completion_script(shell, option_names(app)).c_str(), stdout) < 0 ? kBadUsage : 0;
   return run_command(app.get_subcommands().front()->get_name(), arguments);
 }

@@ -31,17 +31,6 @@ Result<std::vector<std::string_view>> read_ops(const std::vector<std::string>& w
   return names;
 }
 
-Result<DType> read_type(const std::string& word) {
-  static const std::map<std::string, DType> kOtherNames{{"float", DType::f32},   {"float32", DType::f32},
-                                                        {"float16", DType::f16}, {"bfloat16", DType::bf16},
-                                                        {"float64", DType::f64}, {"double", DType::f64}};
-  const DType dtype = kOtherNames.contains(word) ? kOtherNames.at(word) : dtype_named(word).value_or(DType::unknown);
-  if (!is_modelled(dtype))
-    return invalid("--types: '{}' is not one of f32, f16, bf16, f64, int8, uint8, int16, uint16, int32, int64 and bool",
-                   word);
-  return dtype;
-}
-
 Status read_ranks(const std::string& text, GeneratorOptions& generator) {
   Scanner in(text);
   const int64_t least = in.integer().value_or(-1);
@@ -61,7 +50,8 @@ Status apply_limits(const Limits& limits, GeneratorOptions& generator) {
     generator.styles.clear();  // some styles bring in other ops
   }
   if (!limits.types.empty()) generator.types.clear();
-  for (const std::string& word : limits.types) generator.types.push_back(AX_TRY(read_type(word)));
+  for (const std::string& word : limits.types)
+    generator.types.push_back(AX_TRY(within("--types", modelled_dtype_named(word))));
   for (const int opset : limits.opsets) {
     if (opset < kOldestOpset || opset > newest_opset())
       return invalid("--opset takes {} to {}, not {}", kOldestOpset, newest_opset(), opset);

@@ -64,7 +64,9 @@ Result<Printed> verify_command(const Arguments& arguments) {
   Printed printed = verdict_of(verification, after);
   if (printed.exit != Exit::found) return printed;
   if (arguments.out.empty()) {
-    if (verification.witness) printed.text += "-o DIR saves the inputs that show it, and those parts with a picture\n";
+    if (verification.witness)
+      printed.text += fmt::format("-o DIR saves the inputs that show it{}\n",
+                                  verification.excerpt ? ", and those parts with a picture" : "");
     return printed;
   }
   const std::string folder = AX_TRY(save_difference(before, after, verification, arguments.out)).string();

@@ -45,3 +45,12 @@ function(axcheck_module name directory)
   set_target_properties(axcheck_${name} PROPERTIES AXCHECK_DIRECTORY ${directory})
   axcheck_use_precompiled_headers(axcheck_${name} ${own_PRECOMPILED})
 endfunction()
+
+# Fails the build of these modules if they call the arithmetic on axes and shapes that the passes rely on.
+function(axcheck_reads_axes_itself)
+  foreach(name IN LISTS ARGN)
+    add_custom_command(TARGET axcheck_${name} POST_BUILD VERBATIM COMMAND sh -c
+      "! \"$0\" -uC \"$1\" | grep -E 'axcheck::(infer|normalize[a-z_]*|broadcast|takes_everything)[(]'"
+      ${CMAKE_NM} $<TARGET_FILE:axcheck_${name}>)
+  endforeach()
+endfunction()

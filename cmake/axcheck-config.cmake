@@ -1,4 +1,2 @@
-include(CMakeFindDependencyMacro)
-find_dependency(Boost 1.86 CONFIG)
-find_dependency(fmt)
+# Gives the library axcheck::axcheck and the executable axcheck::program. They need no other package.
 include(${CMAKE_CURRENT_LIST_DIR}/axcheck-targets.cmake)

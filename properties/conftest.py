@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,17 @@ def axcheck(*arguments, status=0):
 
 def report(*arguments, status=0):
     return json.loads(axcheck(*arguments, "--json", status=status).stdout)
+
+
+def commands_in_the_docs():
+    """The arguments of each line of shell that runs the program."""
+    text = "".join(page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
+    shell = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    return sorted(set(re.findall(r"^(?:axcheck|\./dev run) +([a-z].*?)(?: +#.*)?$", shell, re.MULTILINE)))
+
+
+def is_for_pytorch(line):
+    return any(word in line for word in ("executorch", "--ir fx", ".pt2"))
 
 
 def findings_in(folder):

@@ -2,7 +2,7 @@
 
 #include "axcheck/campaign/compare.h"
 #include "axcheck/campaign/records.h"
-#include "axcheck/io/files.h"
+#include "axcheck/io/graph_files.h"
 #include "axcheck/io/npy.h"
 #include "axcheck/io/picture.h"
 #include "axcheck/ir/quoting.h"

@@ -88,7 +88,7 @@ Judgement judge_rewrite(const Target& target, const Graph& graph, Rewrite rewrit
   const auto fail = [&](Failure failure) {
     if (!judgement.failure && !target.allowed.contains(failure.kind)) judgement.failure = std::move(failure);
   };
-  if (const Status valid = judgement.after ? validate(*judgement.after) : Status(); !valid) {
+  if (const Status valid = judgement.after && !rewrite.is_validated ? validate(*judgement.after) : Status(); !valid) {
     fail({FindingKind::invalid_graph, valid.error().message});
     judgement.after.reset();
   }

@@ -3,7 +3,7 @@
 #include "axcheck/campaign/folders.h"
 #include "axcheck/campaign/html_report.h"
 #include "axcheck/campaign/run_record.h"
-#include "axcheck/io/files.h"
+#include "axcheck/io/graph_files.h"
 
 namespace axcheck {
 

@@ -54,8 +54,10 @@ Target in_place_target(std::string name, std::function<bool(Graph&)> pass, bool 
             if (claimed != rewrite.after.has_value()) {
               rewrite.failure = {FindingKind::wrong_changed_flag,
                                  claimed ? "it reports a change, and made none" : "it made a change, and reports none"};
-            } else if (claimed && settles && validate(*rewrite.after) && pass(*rewrite.after)) {
-              rewrite.failure = {FindingKind::no_fixed_point, "a second run changes the graph again"};
+            } else if (claimed && settles && validate(*rewrite.after)) {
+              rewrite.is_validated = !pass(*rewrite.after);
+              if (!rewrite.is_validated)
+                rewrite.failure = {FindingKind::no_fixed_point, "a second run changes the graph again"};
             }
             return rewrite;
           }};

@@ -54,6 +54,8 @@ struct Rewrite {
   std::optional<Verdict> verdict;
   /// Branches that the target took, of which it need only list the new ones.
   std::vector<Feature> reached;
+  /// Whether `after` has passed `validate` already.
+  bool is_validated = false;
 };
 
 /// How often a target declined, by reason.

@@ -43,10 +43,12 @@ int64_t bytes_moved(const Node& node, const OperandTypes& operands, const Backen
 }
 
 std::vector<int64_t> bytes_by_node(const Graph& graph, const Backend& backend) {
-  const std::vector<bool> constant = constant_nodes(graph);
+  SmallVector<bool, 64> constant;
   std::vector<int64_t> bytes(graph.nodes.size());
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
+    constant.push_back(is_constant_data(node, [&](NodeId input) { return constant[input]; }));
+
     if (!constant[id] && moves_data(node.op))
       bytes[id] = bytes_moved(node, graph.types(node.inputs), backend, {graph.hints});
   }

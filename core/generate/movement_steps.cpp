@@ -330,6 +330,13 @@ bool identity(Builder& builder, Walk& walk) {
   const int64_t axis = builder.spell(index, shape.rank());
   const int64_t extent = shape.empty() ? 0 : builder.hinted(shape[index]);
   const bool reverses = builder.dialect() != Dialect::aten && choices.percent(40);
+  if (choices.percent(12)) {
+    // A reduction of single elements, which most kinds leave as they are
+    using enum Reduce::Kind;
+    const Reduce::Kind kind = choices.pick({sum, mean, max, product, sum_squares, argmax});
+    if (shape.empty() || shape[index] != 1) return builder.advance(walk, Reduce{kind, {}, choices.percent(50), true});
+    return builder.advance(walk, Reduce{kind, {axis}, true});
+  }
   switch (choices.below(shape.empty() ? 4 : 10)) {
     case 0: return builder.advance(walk, Pointwise::named("identity"));
     case 1: return builder.advance(walk, Cast{builder.dtype(walk.value)});

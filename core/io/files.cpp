@@ -8,8 +8,6 @@
 
 #include <random>
 #include "axcheck/ir/quoting.h"
-#include "axcheck/ir/text.h"
-#include "axcheck/onnx/onnx.h"
 
 namespace axcheck {
 namespace {
@@ -30,9 +28,12 @@ auto attempt(const Path& path, std::string_view verb, Work work) -> Result<declt
   }
 }
 
-void write_through(const Path& path, std::string_view bytes, Durability durability = Durability::lasting) {
+void write_through(const Path& path, std::span<const std::string_view> parts,
+                   Durability durability = Durability::lasting) {
   fmt::file file(path.string(), fmt::file::WRONLY | fmt::file::CREATE | fmt::file::TRUNC);
-  while (!bytes.empty()) bytes.remove_prefix(file.write(bytes.data(), bytes.size()));
+  for (std::string_view bytes : parts) {
+    while (!bytes.empty()) bytes.remove_prefix(file.write(bytes.data(), bytes.size()));
+  }
   if (durability == Durability::lasting && fsync(file.descriptor()) != 0 && errno != EINVAL)
     throw std::system_error(errno, std::generic_category());
   file.close();
@@ -65,8 +66,15 @@ void replace(const Path& path, Fill fill) {
   for (const Path& file : stale) fs::remove_all(file);
 }
 
-std::unexpected<Error> unknown_format(const Path& path) {
-  return invalid("{}: a graph's file name ends in .onnx or .axg", path.string());
+Status write_parts(const Path& path, std::span<const std::string_view> parts, Durability durability) {
+  return attempt(path, "write", [&] {
+    // Renaming over a device or a pipe would replace it.
+    if (fs::exists(path) && !fs::is_regular_file(path)) return write_through(path, parts);
+    replace(path, [&](const Path& draft, const Path& target) {
+      write_through(draft, parts, durability);
+      if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions());
+    });
+  });
 }
 
 }  // namespace
@@ -87,21 +95,19 @@ Result<std::string> read_file(const Path& path) {
 }
 
 Status write_file(const Path& path, std::string_view bytes, Durability durability) {
-  return attempt(path, "write", [&] {
-    // Renaming over a device or a pipe would replace it.
-    if (fs::exists(path) && !fs::is_regular_file(path)) return write_through(path, bytes);
-    replace(path, [&](const Path& draft, const Path& target) {
-      write_through(draft, bytes, durability);
-      if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions());
-    });
-  });
+  return write_parts(path, {&bytes, 1}, durability);
+}
+
+Status write_file(const Path& path, std::span<const Mapping> parts) {
+  return write_parts(path, parts | std::views::transform(&Mapping::text) | std::ranges::to<std::vector>(),
+                     Durability::lasting);
 }
 
 Status write_folder(const Path& path, const std::map<std::string, std::string>& files) {
   return attempt(path, "write", [&] {
     replace(path, [&](const Path& draft, const Path& /*target*/) {
       fs::create_directory(draft);
-      for (const auto& [name, bytes] : files) write_through(draft / name, bytes);
+      for (const auto& [name, bytes] : files) write_through(draft / name, std::array{std::string_view(bytes)});
     });
   });
 }
@@ -131,27 +137,6 @@ std::string file_name_for(std::string_view text) {
   std::string name(text.substr(0, kLongest));
   std::ranges::replace_if(name, [](char c) { return !continues_word(c) && c != '-'; }, '_');
   return name.empty() || name.starts_with('.') || name.starts_with('-') ? '_' + name : name;
-}
-
-bool is_graph_file(const Path& path) { return extension_of(path) == ".axg" || extension_of(path) == ".onnx"; }
-
-Result<Graph> decode_graph(std::string_view bytes, const Path& path) {
-  if (!is_graph_file(path)) return unknown_format(path);
-  return within(path.string(), extension_of(path) == ".axg" ? parse_graph(bytes)
-                                                            : import_onnx(bytes, fs::absolute(path).parent_path()));
-}
-
-Result<std::string> encode_graph(const Graph& graph, const Path& path) {
-  if (!is_graph_file(path)) return unknown_format(path);
-  return extension_of(path) == ".axg" ? to_text(graph) : within(path.string(), export_onnx(graph));
-}
-
-Result<Graph> load_graph(const Path& path) {
-  if (!is_graph_file(path) && fs::exists(path)) return unknown_format(path);
-  if (extension_of(path) != ".onnx" || !fs::is_regular_file(path)) return decode_graph(AX_TRY(read_file(path)), path);
-  return within(path.string(), map_file(path).and_then([&](const Mapping& file) {
-    return import_onnx(file, fs::absolute(path).parent_path());
-  }));
 }
 
 }  // namespace axcheck

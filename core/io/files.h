@@ -4,7 +4,10 @@
 #include <map>
 #include <string>
 
+#include <vector>
+
 #include "axcheck/ir/graph.h"
+#include "axcheck/ir/mapping.h"
 
 // Errors name the file.
 
@@ -19,6 +22,7 @@ enum class Durability : uint8_t { lasting, until_power_fails };
 
 /// Writes the whole of a file or none of it: what was there stays until the new bytes are safely beside it.
 Status write_file(const Path& path, std::string_view bytes, Durability durability = Durability::lasting);
+Status write_file(const Path& path, std::span<const Mapping> parts);
 /// The same for a folder of files, by name, which takes the place of any folder at `path`, file by file.
 Status write_folder(const Path& path, const std::map<std::string, std::string>& files);
 
@@ -31,11 +35,5 @@ std::vector<Path> entries_of(const Path& folder);
 std::string extension_of(const Path& path);
 /// `text` with anything that is awkward in a file's name replaced.
 std::string file_name_for(std::string_view text);
-
-// A graph's format follows its extension: .axg or .onnx.
-bool is_graph_file(const Path& path);
-Result<Graph> decode_graph(std::string_view bytes, const Path& path);
-Result<std::string> encode_graph(const Graph& graph, const Path& path);
-Result<Graph> load_graph(const Path& path);
 
 }  // namespace axcheck

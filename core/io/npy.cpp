@@ -4,6 +4,7 @@
 
 #include "axcheck/eval/fold.h"
 #include "axcheck/ir/infer.h"
+#include "axcheck/ir/mapping.h"
 #include "axcheck/ir/scanner.h"
 
 namespace axcheck {
@@ -73,6 +74,7 @@ Result<Header> take_header(std::string_view& bytes) {
 }  // namespace
 
 Result<Tensor> decode_npy(std::string_view bytes) {
+  AX_TRY(check_is_fetched(bytes));
   Header header = AX_TRY(take_header(bytes));
   const size_t width = size_of(header.type.dtype);
   const size_t needed = header.type.shape.elements().value() * width;

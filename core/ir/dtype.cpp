@@ -1,5 +1,6 @@
 #include "axcheck/ir/dtype.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cfloat>
@@ -76,6 +77,17 @@ std::optional<DType> dtype_named(std::string_view name) {
     if (kRows[number].name == name) return static_cast<DType>(number);
   }
   return std::nullopt;
+}
+
+Result<DType> modelled_dtype_named(std::string_view name) {
+  constexpr std::pair<std::string_view, DType> kOtherNames[] = {{"float", DType::f32},   {"float32", DType::f32},
+                                                                {"float16", DType::f16}, {"bfloat16", DType::bf16},
+                                                                {"float64", DType::f64}, {"double", DType::f64}};
+  const auto* other = std::ranges::find(kOtherNames, name, &std::pair<std::string_view, DType>::first);
+  const DType dtype = other != std::end(kOtherNames) ? other->second : dtype_named(name).value_or(DType::unknown);
+  if (is_modelled(dtype)) return dtype;
+  return invalid("dtype '{}' is not one of f32, f16, bf16, f64, int8, uint8, int16, uint16, int32, int64 and bool",
+                 name);
 }
 
 std::optional<DType> dtype_numbered(int64_t number) {

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "axcheck/ir/result.h"
+
 namespace axcheck {
 
 /// An element type. The numbers are ONNX's. Any other of ONNX's numbers is carried along, but no op is modelled on it.
@@ -30,6 +32,8 @@ constexpr bool is_modelled(DType type) { return is_float(type) || is_integer(typ
 
 std::string_view name_of(DType type);
 std::optional<DType> dtype_named(std::string_view name);
+/// For what users type, so it also takes the names of NumPy and PyTorch.
+Result<DType> modelled_dtype_named(std::string_view name);
 std::optional<DType> dtype_numbered(int64_t number);
 
 /// Bytes to an element; 0 for types without a whole number of them.

@@ -80,8 +80,8 @@ class InlineVector {
   T* end() { return data() + size_; }
   const T* begin() const { return data(); }
   const T* end() const { return data() + size_; }
-  auto rbegin(this auto& self) { return std::reverse_iterator(self.end()); }
-  auto rend(this auto& self) { return std::reverse_iterator(self.begin()); }
+  auto rbegin() const { return std::reverse_iterator(end()); }
+  auto rend() const { return std::reverse_iterator(begin()); }
   T& operator[](size_t index) { return assert(index < size_), data()[index]; }
   const T& operator[](size_t index) const { return assert(index < size_), data()[index]; }
   T& front() { return (*this)[0]; }
@@ -230,7 +230,7 @@ class InlineVector {
   }
 
   [[no_unique_address]] std::conditional_t<kGrows, Heap, NoHeap> heap_;
-  // Narrower than the items, mostly, so that a store to one of them is known to leave it alone.
+
   uint32_t size_ = 0;
   alignas(T) std::byte room_[kInline * sizeof(T)];  // NOLINT(bugprone-sizeof-expression): the items may be pointers
 };

@@ -14,6 +14,12 @@ struct Unmapper {
 
 }  // namespace
 
+Status check_is_fetched(std::string_view bytes) {
+  if (bytes.starts_with("version https://git-lfs"))
+    return invalid("this is a Git LFS pointer; run `git lfs pull` to get the data");
+  return {};
+}
+
 Result<Mapping> map_file(const std::filesystem::path& path) {
   try {
     const fmt::file file(path.string(), fmt::file::RDONLY);

@@ -17,6 +17,9 @@ struct Mapping {
   Mapping part(size_t offset, size_t length) const { return {{data, data.get() + offset}, length}; }
 };
 
+/// Fails on the few lines that Git leaves in the place of a large file.
+Status check_is_fetched(std::string_view bytes);
+
 /// The whole of a regular file, to read.
 Result<Mapping> map_file(const std::filesystem::path& path);
 

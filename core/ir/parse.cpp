@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "axcheck/ir/infer.h"
+#include "axcheck/ir/mapping.h"
 #include "axcheck/ir/quoting.h"
 #include "axcheck/ir/scanner.h"
 #include "axcheck/ir/text.h"
@@ -302,7 +303,11 @@ class Parser {
 Result<Graph> parse_graph(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    return invalid("the text is in UTF-16; save it as UTF-8");
+  AX_TRY(check_is_fetched(text));
   Parser parser;
+
   size_t number = 0;
   for (const auto line : std::views::split(text, '\n')) {
     ++number;

@@ -19,7 +19,7 @@ struct Shape : PerAxis<Extent> {
   int rank() const { return static_cast<int>(size()); }
   bool is_static() const { return std::ranges::all_of(*this, &Extent::is_static); }
   /// Whether some extent is 0 whatever the symbols are.
-  bool has_no_elements() const { return std::ranges::contains(*this, Extent(0)); }
+  bool has_no_elements() const { return std::ranges::find(*this, Extent(0)) != end(); }
   bool is_all_ones() const { return std::ranges::count(*this, Extent(1)) == rank(); }
   Extent elements() const {
     Extent product = 1;
@@ -27,8 +27,8 @@ struct Shape : PerAxis<Extent> {
     return product;
   }
   Shape substitute(const Binding& binding) const {
-    Shape result;
-    for (const Extent& extent : *this) result.push_back(extent.substitute(binding));
+    Shape result = *this;
+    for (Extent& extent : result) extent = extent.substitute(binding);
     return result;
   }
 };

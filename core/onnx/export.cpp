@@ -341,11 +341,59 @@ Status export_model(const Graph& graph, onnx::ModelProto& model, MappedWeights* 
   return Exporter(graph, weights).run(model);
 }
 
+namespace {
+
+Result<std::string> serialized(const onnx::ModelProto& model) {
+  if (model.ByteSizeLong() > INT32_MAX) return invalid("the model is larger than the 2 GB that one ONNX file holds");
+  return model.SerializeAsString();
+}
+
+}  // namespace
+
 Result<std::string> export_onnx(const Graph& graph) {
   onnx::ModelProto model;
   AX_TRY(export_model(graph, model));
-  if (model.ByteSizeLong() > INT32_MAX) return invalid("the model is larger than the 2 GB that one ONNX file holds");
-  return model.SerializeAsString();
+  return serialized(model);
+}
+
+bool needs_external_data(const Graph& graph) {
+  constexpr size_t kRoomForNodes = 100 << 20;
+  size_t bytes = kRoomForNodes;
+  for (const Node& node : graph.nodes) {
+    const Shared<Tensor> data = is<Constant>(node.op) ? node.as<Constant>()->tensor
+                                : is<Input>(node.op)  ? node.as<Input>()->preset
+                                                      : Shared<Tensor>();
+    bytes += data ? data->bytes().size() : 0;
+  }
+  return bytes > INT32_MAX;
+}
+
+Result<SplitModel> export_onnx(const Graph& graph, const std::string& weights_file) {
+  constexpr size_t kPage = 4096;  // runtimes map weights that start on one
+  onnx::ModelProto model;
+  MappedWeights weights;
+  AX_TRY(export_model(graph, model, &weights));
+  SplitModel split;
+  const Mapping zeros{std::make_shared<std::byte[]>(kPage), kPage};
+  size_t offset = 0;
+  for (onnx::TensorProto& initializer : *model.mutable_graph()->mutable_initializer()) {
+    if (!weights.contains(initializer.name())) continue;
+    const Mapping& data = weights[initializer.name()];
+    const Mapping padding = zeros.part(0, -offset % kPage);
+    offset += padding.size;
+    initializer.set_data_location(onnx::TensorProto::EXTERNAL);
+    for (const auto& [key, value] : {std::pair("location", weights_file),
+                                     {"offset", fmt::to_string(offset)},
+                                     {"length", fmt::to_string(data.size)}}) {
+      onnx::StringStringEntryProto& entry = *initializer.add_external_data();
+      entry.set_key(key);
+      entry.set_value(value);
+    }
+    split.weights.append_range(std::array{padding, data});
+    offset += data.size;
+  }
+  split.model = AX_TRY(serialized(model));
+  return split;
 }
 
 }  // namespace axcheck

@@ -68,7 +68,11 @@ class Importer {
     onnx::GraphProto& proto = *source_->model.mutable_graph();
     graph_.opset = AX_TRY(standard_opset(source_->model));
     graph_.provenance = source_;
-    if (proto.sparse_initializer_size() > 0) return invalid("sparse initializers are not supported");
+    for (onnx::SparseTensorProto& sparse : *proto.mutable_sparse_initializer()) {
+      const std::string place = fmt::format("initializer '{}'", sparse.values().name());
+      AX_TRY(within(place, make_dense(sparse, *proto.add_initializer())));
+    }
+    proto.clear_sparse_initializer();
     for (const auto* list : {&proto.value_info(), &proto.input(), &proto.output()}) {
       for (const onnx::ValueInfoProto& value : *list) opaque_.declare(value);
     }
@@ -317,8 +321,8 @@ onnx::ModelProto upgraded(onnx::ModelProto model) {
 }
 
 Result<Graph> import_parsed(const std::shared_ptr<SourceModel>& source, MappedWeights weights,
-                            const std::filesystem::path& directory) {
-  AX_TRY(load_external_data(*source->model.mutable_graph(), directory, weights));
+                            const std::filesystem::path& model_file) {
+  AX_TRY(load_external_data(*source->model.mutable_graph(), model_file, weights));
   return Importer(source, std::move(weights), false).run();
 }
 
@@ -326,15 +330,15 @@ Result<Graph> import_parsed(const std::shared_ptr<SourceModel>& source, MappedWe
 
 int newest_opset() { return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second; }
 
-Result<Graph> import_onnx(std::string_view bytes, const std::filesystem::path& directory) {
+Result<Graph> import_onnx(std::string_view bytes, const std::filesystem::path& model_file) {
   const auto source = std::make_shared<SourceModel>();
   AX_TRY(parse_model(bytes, source->model));
-  return import_parsed(source, {}, directory);
+  return import_parsed(source, {}, model_file);
 }
 
-Result<Graph> import_onnx(const Mapping& file, const std::filesystem::path& directory) {
+Result<Graph> import_onnx(const Mapping& file, const std::filesystem::path& model_file) {
   const auto source = std::make_shared<SourceModel>();
-  return import_parsed(source, AX_TRY(parse_model(file, source->model)), directory);
+  return import_parsed(source, AX_TRY(parse_model(file, source->model)), model_file);
 }
 
 std::optional<Graph> resolve_opaque_ops(const Graph& graph, const Binding& sizes) {

@@ -35,12 +35,19 @@ bool merge_except(std::string_view bytes, int number, google::protobuf::MessageL
 
 Status check_parsed(std::string_view bytes, bool parsed, const onnx::ModelProto& model) {
   if (bytes.empty()) return invalid("the file is empty");
-  if (bytes.starts_with("version https://git-lfs"))
-    return invalid("this is a Git LFS pointer, not a model; run `git lfs pull`");
+  AX_TRY(check_is_fetched(bytes));
   if (bytes.size() > INT32_MAX) return invalid("one ONNX file holds at most 2 GB; save the weights as external data");
-  if (!parsed) return invalid("cannot parse it as an ONNX model: it is truncated, damaged or of another format");
+  if (!parsed)
+    return invalid(
+        "cannot parse it as an ONNX model: it is truncated, damaged, of another format, or has subgraphs nested over "
+        "30 deep");
   if (!model.has_graph()) return invalid("the model has no graph; the file may be truncated");
   if (model.opset_import_size() == 0) return invalid("the model names no opset; the file may be truncated");
+  try {
+    onnx::checker::check_function_call_cycles(model);
+  } catch (const onnx::checker::ValidationError& error) {
+    return invalid("a local function calls itself: {}", error.what());
+  }
   return {};
 }
 
@@ -54,7 +61,7 @@ Result<uint64_t> read_count(const onnx::StringStringEntryProto& entry) {
 
 class ExternalFiles {
  public:
-  explicit ExternalFiles(const std::filesystem::path& directory) : directory_(directory) {}
+  explicit ExternalFiles(const std::filesystem::path& model_file) : model_file_(model_file) {}
 
   /// The tensor's external data, which its proto then no longer refers to.
   Result<Mapping> take(onnx::TensorProto& tensor) {
@@ -72,6 +79,9 @@ class ExternalFiles {
 
   Status bring_in(onnx::GraphProto& graph) {
     for (onnx::TensorProto& initializer : *graph.mutable_initializer()) AX_TRY(bring_in(initializer));
+    for (onnx::SparseTensorProto& sparse : *graph.mutable_sparse_initializer()) {
+      for (onnx::TensorProto* part : {sparse.mutable_values(), sparse.mutable_indices()}) AX_TRY(bring_in(*part));
+    }
     for (onnx::NodeProto& node : *graph.mutable_node()) {
       for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
         if (attribute.has_t()) AX_TRY(bring_in(*attribute.mutable_t()));
@@ -91,25 +101,34 @@ class ExternalFiles {
       if (entry.key() == "offset") offset = AX_TRY(read_count(entry));
       if (entry.key() == "length") length = AX_TRY(read_count(entry));
     }
-    if (directory_.empty()) return invalid("its data is in {:?}, and the model has no folder", location);
+    if (model_file_.empty()) return invalid("its data is in {:?}, and the model has no folder", location);
     if (!files_.contains(location))
-      files_[location] =
-          AX_TRY(within(fmt::format("cannot use its external data {:?}", location), open(location, tensor.name())));
+      files_[location] = AX_TRY(within(fmt::format("cannot use its external data {:?}", location), open(location)));
     const Mapping& file = files_[location];
     if (offset > file.size || length.value_or(0) > file.size - offset)
       return invalid("its external data {:?} is truncated", location);
     return file.part(offset, length.value_or(file.size - offset));
   }
 
-  Result<Mapping> open(const std::string& location, const std::string& name) const {
-    try {
-      return map_file(onnx::checker::resolve_external_data_location(directory_.string(), location, name));
-    } catch (const std::exception& error) {
-      return invalid("{}", error.what());
-    }
+  /// A download cache makes the model and its data links into one folder, so the data may also lie by the real model.
+  Result<Mapping> open(const std::string& location) const {
+    namespace fs = std::filesystem;
+    std::error_code ignored;
+    const auto real = [&](const fs::path& path) { return fs::weakly_canonical(path, ignored); };
+    const fs::path file = real(model_file_.parent_path() / location);
+    const auto lies_in = [&](const fs::path& folder) {
+      return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
+    };
+    if (fs::path(location).is_absolute() ||
+        !(lies_in(real(model_file_.parent_path())) || lies_in(real(model_file_).parent_path())))
+      return invalid("it lies outside the model's folder");
+    if (!fs::is_regular_file(file, ignored)) return invalid("there is no such file");
+    Mapping data = AX_TRY(map_file(file));
+    AX_TRY(check_is_fetched(data.text()));
+    return data;
   }
 
-  const std::filesystem::path& directory_;
+  const std::filesystem::path& model_file_;
   std::unordered_map<std::string, Mapping> files_;
 };
 
@@ -140,8 +159,8 @@ Result<MappedWeights> parse_model(const Mapping& file, onnx::ModelProto& model) 
   return weights;
 }
 
-Status load_external_data(onnx::GraphProto& graph, const std::filesystem::path& directory, MappedWeights& weights) {
-  ExternalFiles files(directory);
+Status load_external_data(onnx::GraphProto& graph, const std::filesystem::path& model_file, MappedWeights& weights) {
+  ExternalFiles files(model_file);
   for (onnx::TensorProto& initializer : *graph.mutable_initializer()) {
     if (initializer.data_location() == onnx::TensorProto::EXTERNAL)
       weights[initializer.name()] = AX_TRY(files.take(initializer));

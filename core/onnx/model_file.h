@@ -18,7 +18,7 @@ Status parse_model(std::string_view bytes, onnx::ModelProto& model);
 Result<MappedWeights> parse_model(const Mapping& file, onnx::ModelProto& model);
 
 /// Maps the external data of the graph's own initializers, and brings that of any other tensor into its proto. The
-/// files must lie inside `directory`.
-Status load_external_data(onnx::GraphProto& graph, const std::filesystem::path& directory, MappedWeights& weights);
+/// files must lie inside the folder of `model_file`, which is absolute, or empty for a model that has no file.
+Status load_external_data(onnx::GraphProto& graph, const std::filesystem::path& model_file, MappedWeights& weights);
 
 }  // namespace axcheck

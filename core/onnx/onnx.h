@@ -13,13 +13,22 @@ namespace axcheck {
 inline constexpr int kOldestOpset = 13;
 int newest_opset();
 
-/// Reads a serialized model. External data is looked for in `directory`.
-Result<Graph> import_onnx(std::string_view bytes, const std::filesystem::path& directory = {});
+/// Reads a serialized model. External data is looked for beside `model_file`, which is absolute.
+Result<Graph> import_onnx(std::string_view bytes, const std::filesystem::path& model_file = {});
 /// The same, with large weights left in the file.
-Result<Graph> import_onnx(const Mapping& file, const std::filesystem::path& directory);
+Result<Graph> import_onnx(const Mapping& file, const std::filesystem::path& model_file);
 
 /// Serializes a valid graph. Whatever came from a model and was not rewritten goes back as it was.
 Result<std::string> export_onnx(const Graph& graph);
+
+/// A model whose weights go in a file beside it, which is how ONNX holds more than 2 GB.
+struct SplitModel {
+  std::string model;
+  /// What that file holds, in order.
+  std::vector<Mapping> weights;
+};
+bool needs_external_data(const Graph& graph);
+Result<SplitModel> export_onnx(const Graph& graph, const std::string& weights_file);
 
 /// The graph with its local functions inlined, and with plain ops for the sequences, loops, branches and scatters whose
 /// course is constant. Nothing if it has none of those. Nodes keep the names of those that they come from.

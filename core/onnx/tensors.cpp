@@ -57,6 +57,37 @@ Result<Tensor> take_tensor(onnx::TensorProto& proto, std::optional<Mapping> data
   return Tensor(std::move(type), std::move(data->data), data->size);
 }
 
+Status make_dense(onnx::SparseTensorProto& sparse, onnx::TensorProto& dense) {
+  constexpr int64_t kMostBytes = 1 << 29;
+  const Tensor values = AX_TRY(take_tensor(*sparse.mutable_values()));
+  const Tensor indices = AX_TRY(take_tensor(*sparse.mutable_indices()));
+  if (!values.type().is_modelled() || sparse.dims_size() > kMaxRank)
+    return invalid("a sparse tensor of this type or rank is not supported");
+  const Type type{values.dtype(), Shape(sparse.dims().begin(), sparse.dims().end())};
+  AX_TRY(check_size(type.shape));
+  const int64_t width = size_of(type.dtype);
+  const int64_t size = type.shape.elements().value();
+  if (size * width > kMostBytes) return invalid("it is sparse, and {} would take over 512 MiB", type);
+  // Each value has an offset, or a coordinate on each axis.
+  const Shape radices = indices.shape().rank() == 1 ? Shape{size} : type.shape;
+  if (indices.dtype() != DType::i64 || !indices.type().ranked || indices.size() != values.size() * radices.rank())
+    return invalid("its indices are {}, which does not suit {} values", indices.type(), values.size());
+  std::string bytes(size * width, 0);
+  for (int64_t i = 0, next = 0; i < values.size(); ++i) {
+    int64_t offset = 0;
+    for (const Extent& radix : radices) {
+      const int64_t index = indices.at(next++).whole;
+      if (index < 0 || index >= radix.value()) return invalid("index {} is out of range", index);
+      offset = offset * radix.value() + index;
+    }
+    std::memcpy(&bytes[offset * width], &values.bytes()[i * width], width);
+  }
+  dense = sparse.values();
+  write_type(type, dense);
+  dense.set_raw_data(std::move(bytes));
+  return {};
+}
+
 Status write_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
   const std::string_view bytes(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
   if (!tensor.type().is_modelled()) {

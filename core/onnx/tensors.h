@@ -13,6 +13,7 @@ namespace axcheck {
 
 /// Moves the data out of `proto`, unless its raw `data` is given apart.
 Result<Tensor> take_tensor(onnx::TensorProto& proto, std::optional<Mapping> data = {});
+Status make_dense(onnx::SparseTensorProto& sparse, onnx::TensorProto& dense);
 Status write_tensor(const Tensor& tensor, onnx::TensorProto& proto);
 void write_type(const Type& type, onnx::TensorProto& proto);
 

@@ -68,8 +68,8 @@ bool Region<Layout>::is_converter(NodeId id) const {
 
 template <class Layout>
 auto Region<Layout>::member(NodeId id) const -> const Member* {
-  const auto found = index_.find(id);
-  return found == index_.end() ? nullptr : &members_[found->second];
+  const NodeId* found = std::ranges::find(ids_, id);
+  return found == ids_.end() ? nullptr : &members_[found - ids_.begin()];
 }
 
 template <class Layout>
@@ -83,7 +83,7 @@ bool Region<Layout>::take(const Step& step) {
                   : carry_down(site, std::ranges::find(node.inputs, step.value) - node.inputs.begin(),
                                stored(step.value).layout);
   if (!carried) return false;
-  index_.emplace(step.node, members_.size());
+  ids_.push_back(step.node);
   members_.push_back({step.node, std::move(*carried)});
   return true;
 }
@@ -152,12 +152,11 @@ Value Region<Layout>::in_layout(Value value, const std::optional<Layout>& layout
   const Stored from = stored(value);
   const Layout to = layout ? *layout : Motion<Layout>::plain(graph_.shape(value));
   if (from.layout == to) return from.value;
-  SmallVector<Conversion, 1>& known = conversions_[from.value.node];
-  for (const Conversion& conversion : known) {
+  for (const Conversion& conversion : conversions_) {
     if (conversion.from.value == from.value && conversion.from.layout == from.layout && conversion.to == to)
       return conversion.result;
   }
-  return known.emplace_back(from, to, Motion<Layout>::convert(graph_, from.value, from.layout, to)).result;
+  return conversions_.emplace_back(from, to, Motion<Layout>::convert(graph_, from.value, from.layout, to)).result;
 }
 
 template <class Layout>
@@ -171,7 +170,7 @@ void Region<Layout>::build(size_t index) {
       return source != nullptr && !source->built;
     });
     if (unbuilt != operands.end()) {
-      path.push_back(index_.at(before_converters(*unbuilt).node));
+      path.push_back(member(before_converters(*unbuilt).node) - members_.data());
       continue;
     }
     Values inputs;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
-
 #include "axcheck/passes/rewriter.h"
 
 namespace axcheck {
@@ -63,10 +61,10 @@ class Region {
   Rewriter& graph_;
   Filter admits_;
   SmallVector<Member, 6> members_;
-  boost::unordered_flat_map<NodeId, size_t> index_;
+  SmallVector<NodeId, 16> ids_;  // of the members. A region is small enough to search.
   SmallVector<Step, 8> steps_;
   size_t next_step_ = 0;
-  boost::unordered_flat_map<NodeId, SmallVector<Conversion, 1>> conversions_;
+  SmallVector<Conversion, 4> conversions_;
 };
 
 extern template class Region<Permutation>;

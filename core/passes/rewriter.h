@@ -109,8 +109,8 @@ class Rewriter {
 
   Graph& graph_;
   const Backend& backend_;
-  std::vector<std::unique_ptr<Node>> added_;
-  std::vector<State> states_;
+  SmallVector<std::unique_ptr<Node>, 32> added_;
+  SmallVector<State, 48> states_;
   NodeId committed_;
   Gate gate_ = Gate::cost_falls;
   bool spoiled_ = false;

@@ -1,20 +1,31 @@
 """verify, optimize, cost, run and show."""
 
-from pathlib import Path
+import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
 import onnx
 import pytest
 from conftest import axcheck, graph_file, real_models, report
-from models import assert_same_in_onnxruntime, model_file
-
-TRANSPOSE = "g (float[2,3] x) => (float[3,2] y) { y = Transpose <perm = [1,0]> (x) }"
+from models import assert_same_in_onnxruntime
 
 
-@pytest.mark.parametrize("command", ["check", "verify", "optimize", "cost", "shrink", "replay", "run", "show"])
+@pytest.mark.parametrize("command", ["check", "verify", "optimize", "cost", "shrink", "replay", "merge", "run", "show"])
 def test_help(command):
     assert "--json" in axcheck(command, "--help").stdout
+
+
+def test_completion():
+    def offered(*words):
+        script = axcheck("completion", "bash").stdout
+        script += f'COMP_WORDS=(axcheck {" ".join(words)}) COMP_CWORD={len(words)}; _axcheck; echo "${{COMPREPLY[@]}}"'
+        return subprocess.check_output(["bash", "-c", script], text=True).split()
+
+    assert offered("ve") == ["verify"]
+    assert offered("check", "--py") == ["--python"]
+    assert offered("cost", "--backend", "c") == ["cadence"]
+    assert offered("check", "--pass", "fuse-p") == ["fuse-permutes"]
+    assert offered("verify", "model") == []
 
 
 def test_verdicts_and_their_statuses():
@@ -52,29 +63,6 @@ def test_a_picture_keeps_names_as_text():
     graph = graph_file("g.axg", '"<script>&" = input f32[2]; y = neg("<script>&"); return y')
     axcheck("show", graph, graph, "-o", "g.svg")
     assert "<script>&" in [element.text for element in ElementTree.parse("g.svg").iter()]
-
-
-def truncated():
-    Path("bad.onnx").write_bytes(Path(model_file("bad.onnx", TRANSPOSE)).read_bytes()[:-30])
-
-
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (truncated, "truncated"),
-        (lambda: Path("bad.onnx").touch(), "empty"),
-        (lambda: None, "No such file"),
-        (lambda: model_file("bad.onnx", "g (float[2] x) => (float[2] y) { a = Add(x, y) y = Neg(a) }"), "cycle"),
-        (lambda: model_file("bad.onnx", TRANSPOSE.replace("1,0", "1,1")), "node 'y' (Transpose): invalid permutation"),
-        (lambda: model_file("bad.onnx", TRANSPOSE.replace("1,0", "0,1,2")), "invalid permutation"),
-    ],
-)
-def test_bad_input_leaves_the_output_alone(make, message):
-    make()
-    Path("out.onnx").write_text("precious")
-    error = axcheck("optimize", "bad.onnx", "-o", "out.onnx", status=2).stderr
-    assert "bad.onnx" in error and message in error
-    assert Path("out.onnx").read_text() == "precious"
 
 
 def transpose_bytes(path):

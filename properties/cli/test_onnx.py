@@ -1,8 +1,13 @@
 """ONNX in and out, against ONNX's checker and ONNX Runtime."""
 
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import onnx
 import pytest
-from conftest import axcheck, real_models, report
+from conftest import BIN, axcheck, real_models, report
 from models import assert_same_in_onnxruntime, model_file, parse_model
 
 RICH = """
@@ -159,3 +164,25 @@ def test_real_rewrites_hold(path):
 @pytest.mark.parametrize("path", real_models("miscompiled/*.after.onnx"))
 def test_real_miscompiles_are_different(path):
     axcheck("verify", str(path).replace(".after.", ".before."), path, status=1)
+
+
+def trouble_with(path):
+    out = f"{path.parent.name}-{path.name}"
+    for command in (["optimize", path, "-o", out], ["verify", path, out]):
+        finished = subprocess.run([BIN / "axcheck", *command], capture_output=True, text=True)
+        if finished.returncode:
+            return f"{path}: {finished.stdout}{finished.stderr}"
+    try:
+        onnx.checker.check_model(out)
+    except onnx.checker.ValidationError as error:
+        return f"{path}: {error}"
+
+
+def test_the_models_that_onnx_tests_with():
+    """All of them take some minutes: set AXCHECK_ALL_MODELS=1."""
+    paths = sorted(Path(onnx.__file__).parent.glob("backend/test/data/**/*.onnx"))
+    assert len(paths) > 1500
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        troubles = list(filter(None, pool.map(trouble_with, paths[:: 1 if "AXCHECK_ALL_MODELS" in os.environ else 20])))
+    if troubles:
+        pytest.fail("\n".join(troubles))
