@@ -16,6 +16,7 @@ Result<Spelled> integers_in(const std::string& cell) {
   for (Scanner in(entries); !in.at_end(); in.accept(",")) {
     if (values.size() == kMaxRank) return invalid("'{}' has more than {} entries", cell, kMaxRank);
     values.push_back(AX_TRY(in.integer()));
+    in.accept(".0");  // how a column of single numbers with a gap in it is saved
   }
   return values;
 }
@@ -25,12 +26,14 @@ bool has_kernel(const Op& op) {
 }
 
 Result<KernelCase> read_case(std::map<std::string, std::string> row) {
-  const DType dtype = AX_TRY(modelled_dtype_named(row["dtype"]));
+  const DType dtype = AX_TRY(modelled_dtype_named(boost::to_lower_copy(row["dtype"])));
   const Spelled extents = AX_TRY(within("shape", integers_in(row["shape"])));
+  if (!row.contains("perm") && !row.contains("axes")) return invalid("there is no column 'perm' or 'axes'");
   const Spelled axes = AX_TRY(integers_in(row["perm"].empty() ? row["axes"] : row["perm"]));
-  const Op op = op_named(row["op"]).value_or(Op());
+  const Op op = op_named(boost::to_lower_copy(row["op"])).value_or(Op());
   if (!has_kernel(op)) return invalid("there is no kernel for op '{}'", row["op"]);
-  return make_case(row["name"], {dtype, Shape(extents.begin(), extents.end())}, op, axes);
+  return make_case(row["name"].empty() ? row["op"] : row["name"], {dtype, Shape(extents.begin(), extents.end())}, op,
+                   axes);
 }
 
 }  // namespace

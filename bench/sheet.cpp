@@ -43,7 +43,7 @@ Result<std::vector<SheetRow>> read_sheet(const std::filesystem::path& path, cons
       record += '\n' + lines[next++];
     }
     const std::vector<std::string> cells = cells_of(record, separator);
-    for (const auto& [column, cell] : std::views::zip(header, cells)) row.cells.emplace(column, cell);
+    for (size_t i = 0; i < header.size(); ++i) row.cells.emplace(header[i], i < cells.size() ? cells[i] : "");
     if (!std::ranges::all_of(cells, &std::string::empty)) rows.push_back(std::move(row));
   }
   return rows;

@@ -104,6 +104,12 @@ void permute_slice(StepMix& mix, Walk& walk) {
 /// A slice of what another op has cut, joined or spread, which passes merge by arithmetic on offsets.
 void sliced_again(StepMix& mix, Walk& walk) {
   using namespace steps;
+  if (Choices& choices = mix.builder.choices; choices.percent(35)) {
+    // Only on a long axis do two strides leave more than one element.
+    Shape shape = mix.builder.draw_shape(choices.between(0, 2));
+    shape.insert(shape.begin() + choices.between(0, shape.rank()), choices.between(7, 20));
+    walk = mix.builder.walk_from(mix.builder.input(mix.builder.dtype(walk.value), shape));
+  }
   if (mix.builder.choices.pick({slice, slice, slice, concat, concat, reshape, pad, binary, quantize})(mix.builder,
                                                                                                       walk))
     slice(mix.builder, walk);

@@ -33,9 +33,12 @@ Slice::Range draw_range(Builder& builder, const Extent& extent) {
   return spell_range(builder, length, step > 0 ? skipped : length - 1 - skipped, count, step);
 }
 
-/// One or two distinct axes.
-PerAxis<int> draw_few_axes(Builder& builder, int rank) {
+/// One or two distinct axes. The first is often the one that the op before worked along, where offsets add up.
+PerAxis<int> draw_few_axes(Builder& builder, Value value) {
+  const int rank = builder.rank(value);
   PerAxis<int> axes{builder.choices.below(rank)};
+  if (Op last = builder.producer(value).op; is<Slice, Pad, Concat, Split>(last) && builder.choices.percent(50))
+    for_each_axis(last, [&](int64_t axis) { axes[0] = valid_axis(axis, rank).index; });
   if (rank > 1 && builder.choices.percent(25)) axes.push_back((axes[0] + builder.choices.between(1, rank - 1)) % rank);
   return axes;
 }
@@ -218,7 +221,7 @@ bool slice(Builder& builder, Walk& walk) {
   const Shape shape = builder.shape(walk.value);
   if (shape.empty()) return false;
   Slice op;
-  for (const int axis : draw_few_axes(builder, shape.rank())) {
+  for (const int axis : draw_few_axes(builder, walk.value)) {
     op.ranges.push_back(draw_range(builder, shape[axis]));
     op.ranges.back().axis = builder.spell(axis, shape.rank());
   }
@@ -289,7 +292,7 @@ bool pad(Builder& builder, Walk& walk) {
          shape.has_no_elements() || !shape.is_static()
              ? constant
              : choices.pick({constant, constant, constant, reflect, edge, wrap})};
-  for (const int axis : draw_few_axes(builder, shape.rank())) {
+  for (const int axis : draw_few_axes(builder, walk.value)) {
     const int64_t extent = builder.hinted(shape[axis]);
     const int64_t widest = op.mode == reflect ? std::min<int64_t>(extent - 1, 2)
                            : op.mode == wrap  ? std::min<int64_t>(extent, 2)

@@ -48,7 +48,10 @@ Op altered(Builder& builder, const Node& node) {
                  [&](Cast& cast) { cast.to = choices.pick({DType::f32, DType::f16, DType::i32, DType::i8}); },
                  [&](Reduce& reduce) { reduce.keep_dims ^= choices.percent(40); },
                  [&](Slice& slice) {
-                   for (Slice::Range& range : slice.ranges) range.step = choices.pick<int64_t>({range.step, 1, 2});
+                   for (Slice::Range& range : slice.ranges) {
+                     range.step = choices.pick<int64_t>({range.step, 1, 2});
+                     range.start = choices.pick<int64_t>({range.start, range.start, 0, 1});
+                   }
                  },
                  [&](Pad& pad) {
                    for (Pad::Margin& margin : pad.margins) std::swap(margin.before, margin.after);

@@ -158,7 +158,7 @@ def test_a_graph_as_an_editor_saves_it(content):
     [
         "\ufeffname,dtype,shape,perm,op\r\n\r\nturn,f32,2 3,1 0,permute\r\n,,,,\r\n",
         '"Name","DType","Shape","Perm","Op",\n"turn","f32","2, 3","1, 0","permute",\n',
-        "name;dtype;shape;perm;op\nturn;f32;2,3;1,0;permute\n",
+        "name;dtype;shape;perm;op\nturn;F32;2,3;1.0,0;Permute\n",
         "sep=;\nname;dtype;shape;perm;op\nturn;f32;2 3;1 0;permute",
         "name\tdtype\tshape\tperm\top\rturn\tf32\t2 3\t1 0\tpermute\r",
         'My shapes,,,,\nop,name,dtype,shape,perm,note\npermute,turn,float32,"[2, 3]",1 0,"C:\\data ""two""\nlines"\n',

@@ -164,7 +164,7 @@ def test_a_command():
 
 
 def test_known_findings_and_junit():
-    faulty = ["--python", "onnx_faults:fault_transposes_in_wrong_order", "--cases", 500]
+    faulty = ["--python", "onnx_faults:fault_transposes_in_wrong_order", "--cases", 500, "--ops=-Concat"]
     (finding,) = report("check", *faulty, "--out", "known", "--junit", "new.xml", status=1)["findings"]
     assert "permute(" in ElementTree.parse("new.xml").find(".//failure").text
     again = report("check", *faulty, "--seed", 2, "--known", "known", "--junit", "known.xml")

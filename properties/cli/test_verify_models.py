@@ -137,6 +137,10 @@ def test_a_model_of_over_two_gigabytes():
             file.write(np.float32(1).tobytes())
             file.truncate(rows * 1024 * 4)
     assert report("verify", "a.onnx", "b.onnx")["verdict"] == "proved"
+    assert report("optimize", "b.onnx", "-o", "b.onnx")["verdict"] == "proved"
+    written = Path("b.onnx.1.data")
+    assert (written.stat().st_size, np.fromfile(written, "f", 2).tolist()) == (rows * 1024 * 4, [1, 0])
+    written.unlink()
 
 
 def test_progress_shows_only_on_a_terminal():

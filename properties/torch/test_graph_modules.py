@@ -2,6 +2,9 @@
 
 import functools
 import json
+import re
+import shlex
+import subprocess
 from pathlib import Path
 
 import axcheck as package
@@ -10,7 +13,7 @@ import numpy as np
 import pytest
 import torch
 from axcheck_worker import fx_graphs, torch_checks
-from conftest import axcheck, report, stand_alone_test
+from conftest import BIN, axcheck, commands_in_the_docs, is_for_pytorch, report, stand_alone_test
 from executorch.backends.transforms.fuse_view_copy import FuseViewCopyTransform
 from executorch.exir import to_edge
 from executorch.exir.pass_base import ExportPass, PassResult
@@ -183,3 +186,14 @@ def test_xnnpack():
     )
     run = report("check", "--target", "xnnpack", "--cases", 2000, status=1)
     assert all(map(stand_alone_test, run["findings"]))
+
+
+@pytest.mark.parametrize("line", filter(is_for_pytorch, commands_in_the_docs()))
+def test_a_command_of_the_manual_runs(line):
+    Path("my_passes.py").write_text("class FusePermutes:\n    def __call__(self, module): return module")
+    for name in ("before.pt2", "after.pt2"):
+        torch.export.save(torch.export.export(torch.nn.ReLU(), (torch.ones(2),)), name)
+    words = shlex.split(re.sub(r"--time \w+", "--time 1s", line))
+    words += ["--cases=20"] * (words[0] == "check" and "--time" not in words)
+    finished = subprocess.run([BIN / "axcheck", *words], capture_output=True, text=True)
+    assert finished.returncode in (0, 1, 3) and finished.stdout, finished.stderr
