@@ -18,7 +18,7 @@ add_compile_options(-fPIC -Wall -Wextra -Wno-sign-compare -Wno-missing-field-ini
 # ccache can only reuse a precompiled header that holds no time stamp.
 add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 if(AXCHECK_FUZZ)
-    add_link_options(${AXCHECK_FUZZING_ENGINE})
+  add_link_options(${AXCHECK_FUZZING_ENGINE})
   # Keeps Abseil's tables as they are laid out in the protobuf library, which has no sanitizers.
   add_compile_definitions(NDEBUG_SANITIZER)
 endif()

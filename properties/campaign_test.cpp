@@ -87,10 +87,11 @@ TEST(Judge, ChecksCostTheChangedFlagAndTheFixedPoint) {
   const Graph graph = graph_of("x = input f32[2,3]; return x");
   const auto kind = [&](const Target& target) { return judge(target, graph).failure.value().kind; };
   const auto appending = [](const Op& op, bool claims) {
-    return in_place_target("pass", [=](Graph& edited) {
+    const InPlacePass pass = [=](Graph& edited) {
       for (int i = 0; i < 2; ++i) edited.outputs[0].value = must(edited.add(op, {edited.outputs[0].value}));
       return claims;
-    });
+    };
+    return in_place_target("pass", pass, pass);
   };
   EXPECT_EQ(kind(appending(Permute{}, true)), more_movement);
   EXPECT_EQ(kind(appending(Pointwise::named("neg"), false)), wrong_changed_flag);

@@ -6,6 +6,13 @@ namespace {
 
 using nlohmann::json;
 
+/// Visits the name in each reference to a tensor or a size.
+void for_each_reference(auto& part, const auto& visit) {
+  if (part.is_object() && part.contains("v") && part["v"].is_string()) return visit(part["v"]);
+  if (!part.is_structured()) return;
+  for (auto& item : part) for_each_reference(item, visit);
+}
+
 class Reader {
  public:
   Reader(const Calls& calls, Declarations declared) : calls_(calls), declared_(declared) {
@@ -15,14 +22,19 @@ class Reader {
   Result<Graph> run() && {
     for (const auto& [symbol, hint] : calls_.listing.at("hints").items())
       scope_.graph.hints.set(symbol, hint.get<int64_t>());
-    for (const json& node : calls_.listing.at("nodes")) {
+    // A tracer takes every result of a call, whether or not anything reads it.
+    std::unordered_set<std::string> used;
+    for_each_reference(calls_.listing, [&](const json& name) { used.insert(name.get<std::string>()); });
+    const auto is_needed = [&](const json& node) { return node["op"] != "getitem" || used.contains(node.at("name")); };
+    auto nodes = calls_.listing.at("nodes") | std::views::filter(is_needed);
+    for (const json& node : nodes) {
       if (node["op"] == "getitem") {
         size_t& needed = results_needed_[node["args"]["of"].value("v", "")];
         needed = std::max(
             needed, node["args"]["index"].is_number_unsigned() ? node["args"]["index"].get<size_t>() + 1 : SIZE_MAX);
       }
     }
-    for (const json& node : calls_.listing.at("nodes")) {
+    for (const json& node : nodes) {
       AX_TRY(within(fmt::format("node '{}' ({})", node.at("name").get<std::string>(), node.at("op").get<std::string>()),
                     read(node)));
     }
@@ -60,13 +72,13 @@ class Reader {
     return {};
   }
 
-  Status check_references(const json& part) const {
-    if (part.is_object() && part.contains("v") && part["v"].is_string()) {
-      if (scope_.tensors.contains(part["v"]) || scope_.sizes.contains(part["v"])) return {};
-      return invalid("it reads '{}', which is not defined before it", part["v"].get<std::string>());
-    }
-    for (const json& item : part.is_structured() ? part : json::array()) AX_TRY(check_references(item));
-    return {};
+  Status check_references(const json& args) const {
+    Status status;
+    for_each_reference(args, [&](const json& name) {
+      if (!scope_.tensors.contains(name) && !scope_.sizes.contains(name))
+        status = invalid("it reads '{}', which is not defined before it", name.get<std::string>());
+    });
+    return status;
   }
 
   /// Nothing for a size, which goes into the scope by itself.
@@ -134,17 +146,13 @@ class Reader {
     Node added{Opaque{.type = node["op"], .domain = "torch", .random = node.value("random", false)}};
     if (node.value("mutates", false)) return unmodelled("it changes a tensor in place; functionalize the graph first");
     json args = node["args"];
-    const auto number_values = [&](this const auto& self, json& part) -> void {
-      if (part.is_object() && part.contains("v") && part["v"].is_string()) {
-        const auto size = scope_.sizes.find(part["v"]);
-        added.inputs.push_back(size != scope_.sizes.end() ? *scope_.graph.add(Extents{{size->second}, true}, {})
-                                                          : scope_.tensors.at(part["v"]).front());
-        part["v"] = added.inputs.size() - 1;
-      } else if (part.is_structured()) {
-        for (json& item : part) self(item);
-      }
+    const auto number = [&](json& name) {
+      const auto size = scope_.sizes.find(name);
+      added.inputs.push_back(size != scope_.sizes.end() ? *scope_.graph.add(Extents{{size->second}, true}, {})
+                                                        : scope_.tensors.at(name).front());
+      name = added.inputs.size() - 1;
     };
-    for (json& value : args) number_values(value);
+    for (json& value : args) for_each_reference(value, number);
     std::get<Opaque>(added.op).body = args.dump();
     for (const json& type : node.at("types")) added.results.push_back(AX_TRY(type_from(type)));
     if (added.results.empty()) added.results.push_back({DType::unknown, {}, false});

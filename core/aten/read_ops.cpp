@@ -136,6 +136,17 @@ Values plain(In& in, const PlainCall& call) {
     arguments.push_back(in[call.second.data()]);  // NOLINT(bugprone-suspicious-stringview-data-usage): a literal
   in.support(!in.has("rounding_mode") && !in.has("decimals"));
   Values operands = in.promoted(arguments, function.name == "div" || (function.roundings > 0 && function.arity == 1));
+  if (const DType dtype = in.dtype(operands[0]);
+      is_float(dtype) && size_of(dtype) == 2 && (function.name == "mul" || function.name == "div")) {
+    // PyTorch does not round a factor without axes to 16 bits.
+    const json& factor = arguments[1];
+    const bool is_wide = in.is_tensor("other")
+                             ? in.rank(in.tensor("other")) == 0 && in.dtype(in.tensor("other")) != dtype
+                             : factor.is_number() && round_to(dtype, factor) != factor.get<double>();
+    if (is_wide)
+      return {
+          in.cast(in.apply(function.name, {in.cast(operands[0], DType::f32), in.operand(factor, DType::f32)}), dtype)};
+  }
   if (function.has(PointwiseFunction::logical)) {
     for (Value& operand : operands) operand = in.cast(operand, DType::boolean);
   }
@@ -204,7 +215,9 @@ Values matrices(In& in, int rank) {
 Values addmm(In& in) {
   Composite op = Composite::named("gemm");
   for (const char* factor : {"alpha", "beta"}) op.set(factor, static_cast<float>(in.real(factor, 1)));
-  return {in.add(op, {in.tensor("mat1"), in.tensor("mat2"), in.tensor()})};
+  Values operands{in.tensor("mat1"), in.tensor("mat2")};
+  if (in.real("beta", 1) != 0) operands.push_back(in.tensor());  // else even a NaN in it is ignored
+  return {in.add(op, operands)};
 }
 
 Values linear(In& in) {

@@ -22,7 +22,7 @@ Graph part_of(const Graph& graph, const std::set<NodeId>& members) {
       if (!extent.name()) extent = extent.evaluate(graph.hints, 2);
       if (extent.name()) part.hints.set(*extent.name(), extent.evaluate(graph.hints, 2));
     }
-    return moved[value] = part.add_input(plain_input_name(inputs++), std::move(type));
+    return moved[value] = part.add_input(plain_input_name(inputs++), type);
   };
   for (const NodeId id : members) {
     const Node& node = graph.nodes[id];

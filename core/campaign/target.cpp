@@ -13,10 +13,16 @@ std::string pipeline_name(const Backend& backend) {
 
 Target passes_target(std::string_view name, const std::vector<const Pass*>& passes, const Backend& backend) {
   const bool lowers = std::ranges::contains(passes, PassKind::lowering, &Pass::kind);
-  // Optimisations undo a lowering, so only a lowering by itself has a fixed point.
-  Target target = in_place_target(
-      std::string(name), [passes, &backend](Graph& graph) { return run_passes(graph, passes, backend); },
-      !lowers || passes.size() == 1);
+  const auto running = [&](std::vector<const Pass*> some) -> InPlacePass {
+    if (some.empty()) return nullptr;
+    return [some = std::move(some), &backend](Graph& graph) { return run_passes(graph, some, backend); };
+  };
+  // Optimisations end on a round that changes nothing, so a second run would repeat it. They also undo a lowering, so
+  // only a lowering by itself has a fixed point.
+  std::vector<const Pass*> again = passes;
+  std::erase_if(
+      again, [&](const Pass* pass) { return pass->kind == PassKind::optimisation || (lowers && passes.size() > 1); });
+  Target target = in_place_target(std::string(name), running(passes), running(again));
   target.backend = &backend;
   target.steered_share = 5;  // its motif steers it already
   target.count_declines = [passes, &backend](Graph graph, Declines& declines) {
@@ -46,16 +52,16 @@ Target function_target(std::string name, std::function<Graph(Graph)> pass) {
   return target;
 }
 
-Target in_place_target(std::string name, std::function<bool(Graph&)> pass, bool settles) {
-  return {std::move(name), [pass = std::move(pass), settles](const Graph& before, Seconds /*limit*/) {
+Target in_place_target(std::string name, InPlacePass pass, InPlacePass again) {
+  return {std::move(name), [pass = std::move(pass), again = std::move(again)](const Graph& before, Seconds /*limit*/) {
             Rewrite rewrite{before};
             const bool claimed = pass(*rewrite.after);
             if (*rewrite.after == before) rewrite.after.reset();
             if (claimed != rewrite.after.has_value()) {
               rewrite.failure = {FindingKind::wrong_changed_flag,
                                  claimed ? "it reports a change, and made none" : "it made a change, and reports none"};
-            } else if (claimed && settles && validate(*rewrite.after)) {
-              rewrite.is_validated = !pass(*rewrite.after);
+            } else if (claimed && again && validate(*rewrite.after)) {
+              rewrite.is_validated = !again(*rewrite.after);
               if (!rewrite.is_validated)
                 rewrite.failure = {FindingKind::no_fixed_point, "a second run changes the graph again"};
             }

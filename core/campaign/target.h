@@ -96,8 +96,10 @@ struct Target {
 /// A function that returns the rewritten graph.
 Target function_target(std::string name, std::function<Graph(Graph)> pass);
 
-/// A function that rewrites in place and says whether it did. Unless `settles` is false, a second run must do nothing.
-Target in_place_target(std::string name, std::function<bool(Graph&)> pass, bool settles = true);
+/// Rewrites a graph, and says whether it did.
+using InPlacePass = std::function<bool(Graph&)>;
+/// What `pass` has rewritten, `again` must leave alone, if it is given.
+Target in_place_target(std::string name, InPlacePass pass, InPlacePass again = nullptr);
 
 /// A built-in pass, or "pipeline" or "cadence-pipeline", under its own backend unless another is given.
 Result<Target> builtin_target(std::string_view name, const Backend* backend = nullptr);

@@ -111,13 +111,18 @@ class Evaluator {
     return {};
   }
 
-  /// Fills `evaluation` in place, so that an arithmetic may keep pointers to what has been computed.
-  Status run(const Graph& graph, Evaluation<Scalar>& evaluation) {
+  /// Fills `evaluation` in place, so that an arithmetic may keep pointers to what has been computed. `known` holds, by
+  /// node, any results that need not be computed again.
+  Status run(const Graph& graph, Evaluation<Scalar>& evaluation, std::span<const Arrays<Scalar>* const> known = {}) {
     const std::vector<bool> live = live_nodes(graph);
     evaluation.nodes.assign(graph.nodes.size(), {});
     for (NodeId id = 0; id < graph.nodes.size(); ++id) {
       if (!live[id]) continue;
       evaluation.last_node = id;
+      if (id < known.size() && known[id] != nullptr) {
+        evaluation.nodes[id] = *known[id];
+        continue;
+      }
       Operands operands;
       for (const Value input : graph.nodes[id].inputs) operands.push_back(&evaluation[input]);
       Status status = run_node(graph.nodes[id], operands, evaluation.nodes[id]);
@@ -220,8 +225,10 @@ class Evaluator {
 /// Evaluates a valid graph with its inputs' symbols at `sizes`.
 template <class Arithmetic>
 Status evaluate(const Graph& graph, const Binding& sizes, Arithmetic& arithmetic,
-                Evaluation<typename Arithmetic::Scalar>& evaluation) {
-  return Evaluator<Arithmetic>(arithmetic, graph.dialect, with_inner_symbols(graph, sizes)).run(graph, evaluation);
+                Evaluation<typename Arithmetic::Scalar>& evaluation,
+                std::span<const Arrays<typename Arithmetic::Scalar>* const> known = {}) {
+  return Evaluator<Arithmetic>(arithmetic, graph.dialect, with_inner_symbols(graph, sizes))
+      .run(graph, evaluation, known);
 }
 
 /// Data for a graph's inputs, by name.

@@ -38,16 +38,16 @@ Tables broadcast_tables(const Shape& operand, const Shape& result) {
 
 /// Every sum of one entry from each table, in row-major order.
 Offsets combine(const Tables& tables) {
-  Offsets offsets{0};
-  for (const Offsets& table : tables) {
-    Offsets next;
-    next.reserve(offsets.size() * table.size());
-    for (const int64_t outer : offsets) {
-      for (const int64_t inner : table) {
-        next.push_back(outer == kZeroFill || inner == kZeroFill ? kZeroFill : outer + inner);
-      }
+  if (std::ranges::any_of(tables, &Offsets::empty)) return {};
+  Offsets offsets(std::ranges::fold_left(tables | std::views::transform(&Offsets::size), size_t{1}, std::multiplies()));
+  size_t done = 1;  // the sums over the inner tables, at the front
+  for (const Offsets& table : tables | std::views::reverse) {
+    for (size_t entry = table.size(); entry-- > 0;) {
+      for (size_t i = 0; i < done; ++i)
+        offsets[entry * done + i] =
+            table[entry] == kZeroFill || offsets[i] == kZeroFill ? kZeroFill : table[entry] + offsets[i];
     }
-    offsets = std::move(next);
+    done *= table.size();
   }
   return offsets;
 }

@@ -253,7 +253,7 @@ bool reduce_over(Builder& builder, Walk& walk, Reduce::Kind kind, AxisSet axes, 
   for (const Axis axis : axes_of(rank)) {
     if (op.keep_dims || !axes.contains(axis)) keys.push_back(walk.keys[axis.index]);
   }
-  if (!builder.advance(walk, std::move(op))) return false;
+  if (!builder.advance(walk, op)) return false;
   walk.keys = keys;
   return true;
 }

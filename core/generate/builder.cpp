@@ -64,7 +64,7 @@ Shape Builder::draw_shape(int rank) {
     Extent extent = elements * 2 > kMostInputElements ? 1 : draw_extent();
     if (extent.is_static() && elements * extent.value() > kMostInputElements) extent = 2;
     elements *= std::max<int64_t>(hinted(extent), 1);
-    shape.push_back(std::move(extent));
+    shape.push_back(extent);
   }
   if (rank > 4) choices.shuffle(shape);
   return shape;
@@ -102,7 +102,7 @@ Value Builder::input(DType dtype, Shape shape) {
   for (Extent& extent : shape) {
     if (!extent.is_static() && !extent.name()) extent = 1;
   }
-  return graph_.add_input(plain_input_name(input_count_++), {dtype, std::move(shape)});
+  return graph_.add_input(plain_input_name(input_count_++), {dtype, shape});
 }
 
 Value Builder::constant(DType dtype, const Shape& shape, std::span<const Number> values) {

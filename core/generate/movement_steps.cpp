@@ -160,7 +160,7 @@ bool reshape_to(Builder& builder, Walk& walk, const Shape& target) {
       op.target[choices.below(target.size())] = -1;
     }
   }
-  return builder.advance(walk, std::move(op));
+  return builder.advance(walk, op);
 }
 
 bool reshape(Builder& builder, Walk& walk) {

@@ -316,7 +316,7 @@ const Extent* Binding::find(std::string_view symbol) const {
 void Binding::set(std::string_view symbol, Extent value) {
   auto place = std::ranges::lower_bound(entries_, symbol, {}, &Entry::first);
   if (place == entries_.end() || place->first != symbol) place = entries_.emplace(place, symbol, 0);
-  place->second = std::move(value);
+  place->second = value;
 }
 
 }  // namespace axcheck

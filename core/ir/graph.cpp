@@ -11,7 +11,7 @@ Value Graph::append(Node node) {
   return {static_cast<NodeId>(nodes.size() - 1)};
 }
 
-Value Graph::add_input(std::string name, Type type) { return append({Input{std::move(name)}, {}, {std::move(type)}}); }
+Value Graph::add_input(std::string name, Type type) { return append({Input{std::move(name)}, {}, {type}}); }
 
 Value Graph::add_constant(Tensor tensor) {
   Types results{tensor.type()};

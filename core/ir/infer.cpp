@@ -64,7 +64,7 @@ class Inference {
     } else {
       AX_TRY(require_equal(shape().elements(), known, "the number of elements changes"));
     }
-    return give(dtype(), std::move(result));
+    return give(dtype(), result);
   }
 
   Status operator()(const Squeeze& squeeze) {
@@ -79,7 +79,7 @@ class Inference {
     for (const Axis axis : axes_of(rank() + added.size())) {
       result.push_back(added.contains(axis) ? 1 : shape()[axis.index - added.count_below(axis)]);
     }
-    return give(dtype(), std::move(result));
+    return give(dtype(), result);
   }
 
   Status operator()(const Permute& permute) {
@@ -100,7 +100,7 @@ class Inference {
     if (dialect_ != Dialect::onnx && result != target) {
       return invalid("{} does not expand to {}", format_as(shape()), format_as(target));
     }
-    return give(dtype(), std::move(result));
+    return give(dtype(), result);
   }
 
   Status operator()(const Slice& slice) {
@@ -113,7 +113,7 @@ class Inference {
       if (range.step < 0 && dialect_ == Dialect::aten) return invalid("aten has no negative steps");
       result[axis] = Extent::sliced(result[axis], range.start, range.end, range.step);
     }
-    return give(dtype(), std::move(result));
+    return give(dtype(), result);
   }
 
   Status operator()(const Concat& concat) {
@@ -128,7 +128,7 @@ class Inference {
       }
       result[along] = result[along] + shape(i)[along];
     }
-    return give(dtype(), std::move(result));
+    return give(dtype(), result);
   }
 
   Status operator()(const Split& split) {
@@ -140,7 +140,7 @@ class Inference {
       Shape part = shape();
       part[axis] = size;
       total = total + size;
-      AX_TRY(give(dtype(), std::move(part)));
+      AX_TRY(give(dtype(), part));
     }
     return require_equal(total, shape()[axis], "the sizes do not add up to the extent");
   }
@@ -158,7 +158,7 @@ class Inference {
       AX_TRY(check_margin(margin, pad.mode, result[axis]));
       result[axis] = result[axis] + margin.before + margin.after;
     }
-    return give(dtype(), std::move(result));
+    return give(dtype(), result);
   }
 
   Status operator()(const Gather& gather) {
@@ -169,7 +169,7 @@ class Inference {
     AX_TRY(require_rank(rank() - 1 + rank(1)));
     Shape result = shape();
     result.insert(result.erase(result.begin() + axis.index), shape(1).begin(), shape(1).end());
-    return give(dtype(), std::move(result));
+    return give(dtype(), result);
   }
 
   Status operator()(const Pointwise& pointwise) {
@@ -185,7 +185,7 @@ class Inference {
       if (function.has(scalar_bounds) && rank(i) != 0) return unmodelled("a bound is not a scalar");
       result = AX_TRY(broadcast(result, shape(i)));
     }
-    return give(function.has(yields_bool) ? DType::boolean : data, std::move(result));
+    return give(function.has(yields_bool) ? DType::boolean : data, result);
   }
 
   Status operator()(const Cast& cast) {
@@ -227,7 +227,7 @@ class Inference {
     }
     const bool widens = !picks && reduce.kind != mean && is_integer(dtype()) && size_of(dtype()) < 4;
     const DType result = reduce.kind == argmax ? DType::i64 : widens ? DType::i32 : dtype();
-    return give(result, reduce.keep_dims ? std::move(kept) : without(axes));
+    return give(result, reduce.keep_dims ? kept : without(axes));
   }
 
   Status operator()(const Softmax& softmax) {
@@ -252,7 +252,7 @@ class Inference {
     Shape result = AX_TRY(broadcast(batch(0), batch(1)));
     if (rank(0) > 1) result.push_back(shape(0)[rank(0) - 2]);
     if (rank(1) > 1) result.push_back(shape(1).back());
-    return give(dtype(), std::move(result));
+    return give(dtype(), result);
   }
 
  private:
@@ -262,7 +262,7 @@ class Inference {
 
   Status give(DType dtype, Shape shape) {
     AX_TRY(check_size(shape));
-    results_.emplace_back(dtype, std::move(shape));
+    results_.emplace_back(dtype, shape);
     return {};
   }
 

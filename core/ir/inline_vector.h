@@ -93,7 +93,7 @@ class InlineVector {
   T& emplace_back(Arguments&&... arguments) {
     if (size_ == capacity()) [[unlikely]]
       return grow_with(T(std::forward<Arguments>(arguments)...));
-    T* item = ::new (end()) T(std::forward<Arguments>(arguments)...);
+    T* item = ::new (static_cast<void*>(end())) T(std::forward<Arguments>(arguments)...);
     ++size_;
     return *item;
   }
@@ -187,7 +187,7 @@ class InlineVector {
   void copy(const InlineVector& other) {
     reserve(other.size_);
     if (kHasPlainItems && sizeof(room_) <= 128 && other.size_ <= kInline) {
-      std::memcpy(static_cast<void*>(data()), other.data(), sizeof(room_));
+      std::memcpy(static_cast<void*>(data()), static_cast<const void*>(other.data()), sizeof(room_));
     } else {
       std::uninitialized_copy(other.begin(), other.end(), begin());
     }
@@ -212,7 +212,7 @@ class InlineVector {
 
   [[gnu::noinline]] T& grow_with(T item) {
     grow(size_ + 1);
-    return *::new (begin() + size_++) T(std::move(item));
+    return *::new (static_cast<void*>(begin() + size_++)) T(std::move(item));
   }
 
   [[gnu::noinline]] void grow([[maybe_unused]] size_t least) {
@@ -230,7 +230,6 @@ class InlineVector {
   }
 
   [[no_unique_address]] std::conditional_t<kGrows, Heap, NoHeap> heap_;
-
   uint32_t size_ = 0;
   alignas(T) std::byte room_[kInline * sizeof(T)];  // NOLINT(bugprone-sizeof-expression): the items may be pointers
 };

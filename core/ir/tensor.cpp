@@ -13,15 +13,15 @@
 namespace axcheck {
 
 Tensor::Tensor(DType dtype, Shape shape)
-    : type_{dtype, std::move(shape)},
+    : type_{dtype, shape},
       byte_count_(size() * size_of(dtype)),
       data_(std::make_shared_for_overwrite<std::byte[]>(byte_count_)) {}
 
 Tensor::Tensor(Type type, std::shared_ptr<std::byte[]> data, size_t byte_count)
-    : type_(std::move(type)), byte_count_(byte_count), data_(std::move(data)) {}
+    : type_(type), byte_count_(byte_count), data_(std::move(data)) {}
 
 Tensor Tensor::of(DType dtype, Shape shape, std::span<const Number> values) {
-  Tensor tensor(dtype, std::move(shape));
+  Tensor tensor(dtype, shape);
   assert(tensor.size() == std::ssize(values));
   for (size_t i = 0; i < values.size(); ++i) tensor.set(i, values[i]);
   return tensor;
@@ -30,7 +30,7 @@ Tensor Tensor::of(DType dtype, Shape shape, std::span<const Number> values) {
 Tensor Tensor::copy_of(Type type, std::span<const std::byte> bytes) {
   auto data = std::make_shared_for_overwrite<std::byte[]>(bytes.size());
   std::ranges::copy(bytes, data.get());
-  return {std::move(type), std::move(data), bytes.size()};
+  return {type, std::move(data), bytes.size()};
 }
 
 Number Tensor::at(int64_t index) const {

@@ -39,7 +39,7 @@ class Tensor {
   Number at(int64_t index) const;
   void set(int64_t index, Number value);
   /// The same bytes under another shape with as many elements.
-  Tensor reshaped(Shape shape) const { return {{dtype(), std::move(shape)}, data_, byte_count_}; }
+  Tensor reshaped(Shape shape) const { return {{dtype(), shape}, data_, byte_count_}; }
 
   /// Same type and same bits.
   bool operator==(const Tensor& other) const;

@@ -67,6 +67,7 @@ class Exporter {
         written_(graph.nodes.size()) {
     if (source_ == nullptr) return;
     const onnx::GraphProto& original = source_->model.graph();
+    for (const onnx::ValueInfoProto& value : original.input()) declared_inputs_.emplace(value.name(), &value);
     for (const auto* list : {&original.output(), &original.input(), &original.value_info()}) {
       for (const onnx::ValueInfoProto& value : *list) declared_.emplace(value.name(), &value);
     }
@@ -86,7 +87,7 @@ class Exporter {
       const Value value = graph_.outputs[i].value;
       if (defined_.insert(output_names_[i]).second)
         writer_.add("Identity", {name(value)}).set_output(0, output_names_[i]);
-      describe(output_names_[i], graph_.type(value), *proto_.add_output());
+      describe(output_names_[i], graph_.type(value), declared_, *proto_.add_output());
     }
     keep_declarations();
     import_domains();
@@ -97,6 +98,8 @@ class Exporter {
   }
 
  private:
+  using Declarations = std::unordered_map<std::string, const onnx::ValueInfoProto*>;
+
   const std::string& name(Value value) const { return names_[value.node][value.result]; }
 
   /// Inputs and outputs have first call on a name, then the labels.
@@ -131,8 +134,9 @@ class Exporter {
     return source_ != nullptr && source_->types.contains(value_name) && source_->types.at(value_name) == type;
   }
 
-  void describe(const std::string& value_name, const Type& type, onnx::ValueInfoProto& info) const {
-    if (const auto declared = declared_.find(value_name); declared != declared_.end()) {
+  void describe(const std::string& value_name, const Type& type, const Declarations& declarations,
+                onnx::ValueInfoProto& info) const {
+    if (const auto declared = declarations.find(value_name); declared != declarations.end()) {
       info = *declared->second;
       const bool is_output = std::ranges::contains(output_names_, value_name);
       // A pass keeps an output's type, though the symbols that opaque ops gave it may be other ones now.
@@ -205,7 +209,7 @@ class Exporter {
 
     onnx::NodeProto* proto = nullptr;
     if (const auto* input = node.as<Input>()) {
-      describe(input->name, node.type(), *proto_.add_input());
+      describe(input->name, node.type(), declared_inputs_, *proto_.add_input());
       if (input->preset) AX_TRY(write_initializer(input->name, *input->preset));
     } else if (is<Opaque>(node.op)) {
       proto = AX_TRY(write_opaque(id, operands));
@@ -260,7 +264,7 @@ class Exporter {
       const bool needed =
           node.results[result].dtype != DType::unknown && !std::ranges::contains(output_names_, value_name);
       if (needed && !proto.output(static_cast<int>(result)).empty())
-        describe(value_name, node.results[result], *proto_.add_value_info());
+        describe(value_name, node.results[result], declared_, *proto_.add_value_info());
     }
     return &(*proto_.add_node() = std::move(proto));
   }
@@ -329,7 +333,8 @@ class Exporter {
   std::vector<std::vector<std::string>> names_;
   std::vector<std::string> output_names_;
   std::unordered_map<std::string, Value> owners_;
-  std::unordered_map<std::string, const onnx::ValueInfoProto*> declared_;
+  Declarations declared_;
+  Declarations declared_inputs_;  // an input that is also an output is declared twice, and not always alike
   Names defined_;
 };
 

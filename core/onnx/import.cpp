@@ -149,7 +149,7 @@ class Importer {
     const auto preset = source_->initializers.find(input.name());
     const Input op{input.name(), preset != source_->initializers.end() ? preset->second.data : Shared<Tensor>()};
     if (op.preset) AX_TRY(check_preset(type, op.preset->type()));
-    return define(input.name(), graph_.append({op, {}, {std::move(type)}}));
+    return define(input.name(), graph_.append({op, {}, {type}}));
   }
 
   /// The nodes in the file's order, except that each comes after those that it reads.

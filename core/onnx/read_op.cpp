@@ -123,7 +123,7 @@ class OpReader {
   Result<Op> squeeze() const {
     Spelled listed = AX_TRY(axes(1));
     if (has(1) && listed.empty()) return unmodelled("runtimes disagree on an empty list of axes");
-    return Squeeze{std::move(listed)};
+    return Squeeze{listed};
   }
 
   Result<Op> slice() const {
@@ -150,6 +150,7 @@ class OpReader {
     const int64_t count = node_.output_size();
     if (has(1)) {
       const Integers sizes = AX_TRY(integers(1));
+      if (std::ssize(sizes) != count) return invalid("there are {} sizes for {} outputs", sizes.size(), count);
       op.sizes.insert(op.sizes.end(), sizes.begin(), sizes.end());
       return op;
     }

@@ -54,7 +54,7 @@ Result<Tensor> take_tensor(onnx::TensorProto& proto, std::optional<Mapping> data
   const Extent needed = type.is_modelled() ? type.shape.elements() * size_of(*dtype) : static_cast<int64_t>(data->size);
   if (needed != static_cast<int64_t>(data->size))
     return invalid("{} needs {} bytes of data, but has {}", type, needed, data->size);
-  return Tensor(std::move(type), std::move(data->data), data->size);
+  return Tensor(type, std::move(data->data), data->size);
 }
 
 Status make_dense(onnx::SparseTensorProto& sparse, onnx::TensorProto& dense) {

@@ -3,11 +3,13 @@
 namespace axcheck {
 
 // Declares a rule, which the file of its name under rules/ defines, and gives its address.
+// NOLINTBEGIN(bugprone-macro-parentheses): a declaration takes none
 #define DEFINED(Type, function) \
   [] {                          \
     Type function;              \
     return &function;           \
-  }()  // NOLINT(bugprone-macro-parentheses)
+  }()
+// NOLINTEND(bugprone-macro-parentheses)
 
 using enum PassKind;
 

@@ -36,7 +36,7 @@ Graph with_input_for(Graph graph, Value value) {
   for (Extent& extent : type.shape) {
     if (!extent.name()) extent = extent.evaluate(graph.hints, 2);
   }
-  Node input{Input{free_input_name(graph)}, {}, {std::move(type)}};
+  Node input{Input{free_input_name(graph)}, {}, {type}};
   for (Node& node : graph.nodes) {
     for (Value& operand : node.inputs) operand = operand == value ? Value{} : Value{operand.node + 1, operand.result};
   }

@@ -61,6 +61,19 @@ NodeId NodeClasses::classify(const Node& node, size_t side) {
   return number;
 }
 
+std::vector<std::pair<NodeId, NodeId>> twins_in(const Graph& before, const Graph& after) {
+  if (std::max(before.nodes.size(), after.nodes.size()) > NodeClasses::kMostNodes) return {};
+  const NodeClasses classes(before, after);
+  std::vector<NodeId> members(before.nodes.size());
+  for (NodeId id = 0; id < before.nodes.size(); ++id) members[classes.of(0, id)] = id;
+  std::vector<std::pair<NodeId, NodeId>> twins;
+  for (NodeId id = 0; id < after.nodes.size(); ++id) {
+    const NodeId number = classes.of(1, id);
+    if (classes.is_in_both(number)) twins.emplace_back(members[number], id);
+  }
+  return twins;
+}
+
 std::pair<Graph, Graph> without_common_end(const Pair& pair) {
   std::pair<Graph, Graph> graphs = Pair{pair.before, pair.after}.narrowed();
   for (const auto& [first, second] : parting_values(pair)) {

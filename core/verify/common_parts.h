@@ -15,6 +15,9 @@ ValuePairs parting_values(const Pair& pair);
 /// Numbers for the nodes of BEFORE and of AFTER, equal where nodes apply the same ops to the same sources.
 class NodeClasses {
  public:
+  /// Beyond this size the classes do not pay, since classing the constants takes quadratic time.
+  static constexpr size_t kMostNodes = 128;
+
   NodeClasses(const Graph& before, const Graph& after);
 
   NodeId of(size_t side, NodeId node) const { return numbers_[side][node]; }
@@ -37,6 +40,9 @@ class NodeClasses {
   SmallVector<Class, 48> classes_;
   NodeId first_source_ = kNone;
 };
+
+/// Pairs of a node of BEFORE and a node of AFTER that are in one class.
+std::vector<std::pair<NodeId, NodeId>> twins_in(const Graph& before, const Graph& after);
 
 /// The two graphs with their parting values as outputs, which pair up by position.
 std::pair<Graph, Graph> without_common_end(const Pair& pair);

@@ -45,7 +45,7 @@ inline std::optional<size_t> split_run(Digits& digits, size_t first, Extent coun
     if (end == digits.size()) return std::nullopt;
     if (count == digits[end].extent) return end + 1;
     if (std::optional<Extent> rest = divide(count, digits[end].extent)) {
-      count = std::move(*rest);
+      count = *rest;
       continue;
     }
     const std::optional<Extent> inner = divide(digits[end].extent, count);

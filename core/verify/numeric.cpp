@@ -1,6 +1,7 @@
 #include "axcheck/verify/numeric.h"
 
 #include "axcheck/verify/bounded.h"
+#include "axcheck/verify/common_parts.h"
 #include "axcheck/verify/locate.h"
 #include "axcheck/verify/origins.h"
 #include "axcheck/verify/samples.h"
@@ -75,6 +76,7 @@ class Comparison {
     std::tie(before_, after_) = pair.narrowed();
     std::ranges::set_intersection(floating_constants(before_), floating_constants(after_),
                                   std::back_inserter(shared_constants_));
+    twins_ = twins_in(before_, after_);
   }
 
   Verification run(std::span<const Binding> samples) {
@@ -106,7 +108,7 @@ class Comparison {
         continue;
       }
       stand_ins.start_next_graph();
-      if (const Status valid = evaluate(after_, sizes, arithmetic, new_values_); !valid)
+      if (const Status valid = evaluate(after_, sizes, arithmetic, new_values_, values_of_twins()); !valid)
         return after_failed(valid.error());
       ++trials_;
       pending_.resize(pair_.claims.size());
@@ -118,6 +120,14 @@ class Comparison {
       give_up(fmt::format("on every input tried, part of {} is not finite or hangs on rounding", name(*claim)));
     }
     return std::nullopt;
+  }
+
+  std::vector<const Arrays<Bounded>*> values_of_twins() const {
+    std::vector<const Arrays<Bounded>*> values(after_.nodes.size());
+    for (const auto [old_node, new_node] : twins_) {
+      if (!old_values_.nodes[old_node].empty()) values[new_node] = &old_values_.nodes[old_node];
+    }
+    return values;
   }
 
   std::optional<Verification> compare_output(size_t claim) {
@@ -236,6 +246,7 @@ class Comparison {
   Graph before_;
   Graph after_;
   std::vector<double> shared_constants_;
+  std::vector<std::pair<NodeId, NodeId>> twins_;
   double loosest_bound_ = loosest_bound(pair_.before);
 
   // The current trial

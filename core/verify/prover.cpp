@@ -42,8 +42,7 @@ Proof compare_terms(const Pair& pair, Context& context, std::span<const double> 
 /// A random op is matched by its place among its like, and an op that defines a symbol by its term, so these need the
 /// whole graph.
 bool can_be_read_in_part(const Graph& graph) {
-  constexpr size_t kMostNodes = 128;  // classing the constants takes quadratic time
-  return graph.nodes.size() <= kMostNodes && std::ranges::none_of(graph.nodes, [](const Node& node) {
+  return graph.nodes.size() <= NodeClasses::kMostNodes && std::ranges::none_of(graph.nodes, [](const Node& node) {
            return is<Opaque>(node.op) &&
                   (node.as<Opaque>()->random || !std::ranges::all_of(node.results, &Shape::is_static, &Type::shape));
          });

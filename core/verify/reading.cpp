@@ -96,7 +96,7 @@ class Reader {
       Type& type = geometry_.results[result_];
       View view = type.shape.has_no_elements() ? View{Terms::kEmpty}
                                                : std::visit([&](const auto& op) { return view_of(op); }, node.op);
-      reading_.known.emplace_back(std::move(type), std::move(view));
+      reading_.known.emplace_back(type, std::move(view));
     }
     return true;
   }
@@ -198,7 +198,7 @@ class Reader {
         view = views().apply_along(key({range.start, range.end, range.step}),
                                    {views().bind(std::move(view), current, axis)}, next, axis);
       }
-      current = std::move(next);
+      current = next;
     }
     return view;
   }
@@ -372,7 +372,7 @@ class Reader {
       Key result{kOpaqueResult, term, draw, static_cast<int64_t>(i)};
       write(result, type);
       View view = Views::whole(terms().intern(result), type.shape);
-      reading_.known.emplace_back(std::move(type), std::move(view));
+      reading_.known.emplace_back(type, std::move(view));
     }
   }
 

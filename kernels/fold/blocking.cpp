@@ -15,7 +15,7 @@ constexpr int64_t kPartials = 2048;
 class Blocker {
  public:
   Blocker(Dims dims, int64_t width, int64_t lanes)
-      : dims_(std::move(dims)), width_(width), lanes_(lanes), count_(volume(only(dims_, true))) {}
+      : dims_(dims), width_(width), lanes_(lanes), count_(volume(only(dims_, true))) {}
 
   Blocking block() {
     const bool is_contiguous = !dims_.empty() && dims_[0].source == width_;
@@ -121,9 +121,7 @@ class Blocker {
 
 }  // namespace
 
-Blocking block_reduction(Dims dims, int64_t width, int64_t lanes) {
-  return Blocker(std::move(dims), width, lanes).block();
-}
+Blocking block_reduction(Dims dims, int64_t width, int64_t lanes) { return Blocker(dims, width, lanes).block(); }
 
 Dims only(const Dims& dims, bool reduced) {
   Dims chosen;

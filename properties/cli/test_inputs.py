@@ -112,6 +112,12 @@ def test_an_input_without_a_shape_is_carried_through():
     assert onnx.load("out.onnx").graph.node == onnx.load(model).graph.node
 
 
+def test_an_input_that_is_also_an_output_keeps_both_declarations():
+    model = model_file("in.onnx", "g (float[N,4] x) => (float[?,?] x, float[4,N] y) { y = Transpose(x) }")
+    assert report("optimize", model, "-o", "out.onnx")["verdict"] == "proved"
+    assert onnx.load("out.onnx").graph == onnx.load(model).graph
+
+
 def test_a_loop_keeps_its_body():
     text = """g (float[2,3] x, int64 n) => (float[2,3] y) {
       t = Transpose(x)  u = Transpose(t)
@@ -258,6 +264,7 @@ LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 960\n"
         (lambda: one_op("y = Transpose <perm = [0,1,2]> (x)"), "invalid permutation"),
         (lambda: one_op("y = Transpose <perm = 1.5> (x)"), "node 'y' (Transpose)"),
         (lambda: one_op("y = Softmax <axis = 7> (x)"), "axis 7 is out of range"),
+        (lambda: one_op("y, z = Split(x, s)", "N", "<int64[3] s = {1,2,3}>"), "3 sizes for 2 outputs"),
         (lambda: one_op("y = Neg(x)", HUGE), "more than 2^44 elements"),
         (lambda: one_op("y = Expand(x, s)", "1", f"<int64[2] s = {{{HUGE}}}>"), "more than 2^44 elements"),
         (lambda: graph_file("in.axg", f"x = input f32[{HUGE}]; return x"), "more than 2^44 elements"),

@@ -8,7 +8,7 @@ namespace {
 
 class EveryPass : public testing::TestWithParam<std::string> {};
 
-// The judge checks values, validity, cost, the fixed point and the changed flag.
+// The judge checks values, validity, cost and the changed flag.
 TEST_P(EveryPass, HoldsAndFires) {
   const Target target = must(builtin_target(GetParam()));
   const Pass* pass = find_pass(GetParam());
@@ -20,6 +20,8 @@ TEST_P(EveryPass, HoldsAndFires) {
     const Graph graph = *graphs(target.generator);
     const Judgement judgement = judge(target, graph);
     if (judgement.failure) RC_FAIL(describe(finding_of(target, graph, judgement)));
+    if (judgement.after && (pass != nullptr || target.backend->lowerings.empty()))
+      RC_ASSERT(!judge(target, *judgement.after).fired);
     ++cases;
     fired += judgement.fired ? 1 : 0;
     decided += judgement.fired && judgement.verdict != Verdict::undecided ? 1 : 0;

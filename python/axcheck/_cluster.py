@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def run_merge(
     folders: Sequence[str | os.PathLike[str]], out: str | os.PathLike[str], max_missed: float | None
 ) -> dict[str, Any]:
-    return run(["merge", *map(os.path.abspath, folders), *flags(out=out, max_missed=max_missed)])
+    return run(["merge", *(os.path.abspath(folder) for folder in folders), *flags(out=out, max_missed=max_missed)])
 
 
 def files_of_shard(run_shard: functools.partial[Any], shard: str) -> tuple[list[str], dict[str, bytes]]:
