@@ -46,6 +46,7 @@ class Fuzzer:
             out / ".pending" / self.name,
             out / "findings",
         )
+        self.announced: set[str] = set()
         for folder in (self.corpus, self.pending, self.findings):
             folder.mkdir(parents=True, exist_ok=True)
 
@@ -69,7 +70,10 @@ class Fuzzer:
         for failing in sorted(self.pending.iterdir()):
             output = run(self.program, "-timeout=30", failing).stderr
             graphs = run(self.program, "-timeout=3600", "-handle_abrt=0", failing, AXCHECK_FINDINGS=str(self.findings))
-            print("finding:", graphs.stdout.strip() or self.file_bytes(failing, output), flush=True)
+            finding = graphs.stdout.strip() or str(self.file_bytes(failing, output))
+            if finding not in self.announced:
+                self.announced.add(finding)
+                print("finding:", finding, flush=True)
             failing.unlink()
 
     def file_bytes(self, failing: Path, output: str) -> Path:

@@ -156,6 +156,19 @@ TEST(Verify, NamesTheElementItsOriginsAndTheFirstWrongNode) {
   EXPECT_EQ(found.witness.value().after_origin, "x[0,1,0]");
 }
 
+TEST(Verify, AllowsARuntimesOwnErrorWhereTermsCancel) {
+  const char* operand = "c = constant f32[3] {0.3089428, -3.3282108, -7.5769825}";
+  // As ONNX Runtime folds them.
+  expect_all(tested, {{operand, "y = sigmoid(c)", "y = constant f32[3] {0.5766272, 0.034615993, 0.0005118549}"},
+                      {operand, "y = gelu(c)", "y = constant f32[3] {0.19195157, -0.0014544989, -0.0}"}});
+  expect_all(different, {{operand, "y = sigmoid(c)", "y = constant f32[3] {0.5766272, 0.034615993, 0.00052}"}});
+}
+
+TEST(Verify, AFusedSeluKeepsItsGamma) {
+  expect_all(proved, {{kPair, "p = gemm(x, z); y = selu(p) alpha=2 gamma=3",
+                       R"(y = fused_gemm(x, z) activation="Selu" activation_alpha=2 activation_gamma=3)"}});
+}
+
 TEST(Verify, ACosineOfARoundedLargeNumberRaisesNoAlarm) {
   EXPECT_NE(compared("x = input f16[64]; c = constant f16[] {3}", "s = sum_squares(x); m = mul(s, c); y = cos(m)",
                      "w = cast(x) to=f32; s = sum_squares(w); k = cast(c) to=f32; m = mul(s, k); h = cast(m) to=f16;"

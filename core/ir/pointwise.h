@@ -22,6 +22,7 @@ struct PointwiseFunction {
     any_type = 16,       ///< takes booleans too
     scalar_bounds = 32,  ///< the operands after the first are scalars
     steps = 64,          ///< constant between jumps
+    cancels = 128,       ///< a small result is usually the difference of terms near 1, as in 1 + erf(x)
   };
   struct Parameter {
     std::string_view name;

@@ -6,6 +6,8 @@ namespace axcheck {
 namespace {
 
 constexpr int kSoftmaxRoundings = 16;
+/// Of a term near 1. ONNX Runtime's Gelu is off by over 9.
+constexpr int kCancelledRoundings = 12;
 /// A pass may work out a new constant in several steps, each in the constant's own type.
 constexpr int kFoldingRoundings = 4;
 constexpr double kNarrowInterval = 0.25;
@@ -24,6 +26,9 @@ double after_rounding(DType dtype, double value, double error, int roundings) {
   if (size > largest_of(dtype)) return INFINITY;
   return error + roundings * unit_roundoff(dtype) * size + smallest_normal_of(dtype);  // runtimes flush denormals
 }
+
+/// Runtimes work out a 16-bit result in f32.
+double working_roundoff(DType dtype) { return unit_roundoff(dtype == DType::f64 ? dtype : DType::f32); }
 
 /// The largest change in an elementwise op's result as its floating operands move within `errors`.
 double sensitivity(const Op& op, Signature signature, std::span<const Number> at, std::span<const double> errors,
@@ -166,6 +171,8 @@ Bounded BoundedArithmetic::element(const Op& op, Signature signature, Line opera
     // Over a wide interval a curved function, such as a sine, can turn between the points that were probed.
     const double unprobed = roundings > 2 && errors[0] > kNarrowInterval ? errors[0] : 0;
     result.error = after_rounding(signature.result, centre->real, std::max(change, unprobed), roundings);
+    if (pointwise != nullptr && pointwise->function->has(PointwiseFunction::cancels))
+      result.error += kCancelledRoundings * working_roundoff(signature.result);
   } else if (std::ranges::any_of(at, [](const Number& x) { return std::isinf(x.real); })) {
     result.error = change;  // an infinity that was handed in, as in a mask, rather than one that arose here
   }
@@ -210,7 +217,7 @@ Bounded BoundedArithmetic::dot(DType dtype, Line row, Line column) {
     size += std::abs(row[i].exact.real * column[i].exact.real);
     inflated += (std::abs(row[i].exact.real) + row[i].error) * (std::abs(column[i].exact.real) + column[i].error);
   }
-  const double roundoff = unit_roundoff(dtype == DType::f64 ? dtype : DType::f32);
+  const double roundoff = working_roundoff(dtype);
   const double error = inflated - size + static_cast<double>(row.size()) * roundoff * inflated;
   result.error = after_rounding(dtype, result.exact.real, error, 1);
   return result;
@@ -223,7 +230,7 @@ void BoundedArithmetic::softmax(const Softmax& op, DType dtype, std::span<Bounde
   NativeArithmetic::softmax(op, DType::f64, exact);
   NativeArithmetic::softmax(op, dtype, native);
   const double inherited = 2 * largest_error(line);
-  const double roundoff = unit_roundoff(dtype == DType::f64 ? dtype : DType::f32);
+  const double roundoff = working_roundoff(dtype);
   for (size_t i = 0; i < line.size(); ++i) {
     // How far the logarithm of the result may move.
     const double gap = std::isinf(line[i].exact.real) ? 0 : largest - line[i].exact.real;

@@ -188,7 +188,7 @@ def test_xnnpack():
     assert all(map(stand_alone_test, run["findings"]))
 
 
-@pytest.mark.parametrize("line", filter(is_for_pytorch, commands_in_the_docs()))
+@pytest.mark.parametrize("line", [line for line in commands_in_the_docs() if is_for_pytorch(line)])
 def test_a_command_of_the_manual_runs(line):
     Path("my_passes.py").write_text("class FusePermutes:\n    def __call__(self, module): return module")
     for name in ("before.pt2", "after.pt2"):

@@ -83,7 +83,8 @@ Value gemm(Definition& in) {
 }
 
 Value fused_gemm(Definition& in) {
-  return in.activated(gemm(in), std::array{in.get<float>("activation_alpha"), in.get<float>("activation_beta")});
+  const char* second = in.get<std::string>("activation") == "Selu" ? "activation_gamma" : "activation_beta";
+  return in.activated(gemm(in), std::array{in.get<float>("activation_alpha"), in.get<float>(second)});
 }
 
 Value fused_matmul(Definition& in) {
