@@ -119,6 +119,8 @@ TEST(Verify, TakesOpaqueOpsAsUnknownFunctions) {
   EXPECT_EQ(compared(kCube, "t = permute(x); u = permute(t);" + foo("y", "u"), foo("y", "x")).verdict, proved);
   EXPECT_EQ(compared(kCube, foo("y", "x"), foo("y", "x", "version=2")).verdict, undecided);
 
+  EXPECT_EQ(compared(kCube, "y = neg(x)", "y = opaque(x) type=\"Foo\" -> unknown[3,3,3]").verdict, undecided);
+
   const Verification crossed = compared(kCube, "t = permute(x);" + foo("y", "t"), foo("f", "x") + "y = permute(f)");
   EXPECT_EQ(crossed.verdict, undecided);
   EXPECT_THAT(crossed.reason, HasSubstr("Foo"));

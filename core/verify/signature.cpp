@@ -55,7 +55,8 @@ Status compare_types(const Graph& before, const Graph& after, const Claim& claim
   const auto differ = [&](const std::string& when) {
     return invalid("{} is {} before and {} after{}", output_name(before, claim.before), old_type, new_type, when);
   };
-  if (old_type.dtype != new_type.dtype || old_type.rank() != new_type.rank()) return differ("");
+  const bool both_known = old_type.dtype != DType::unknown && new_type.dtype != DType::unknown;
+  if ((both_known && old_type.dtype != new_type.dtype) || old_type.rank() != new_type.rank()) return differ("");
   for (const Binding& sizes : sample_sizes(before, after)) {
     if (!uses_only(old_type.shape, sizes) || !uses_only(new_type.shape, sizes)) break;
     if (old_type.shape.substitute(sizes) == new_type.shape.substitute(sizes)) continue;
