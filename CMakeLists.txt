@@ -45,6 +45,8 @@ axcheck_module(generate core/generate PUBLIC axcheck_ir)
 axcheck_module(shrink core/shrink PUBLIC axcheck_ir PRIVATE axcheck_eval axcheck_layout)
 axcheck_module(onnx core/onnx PRECOMPILED onnx PUBLIC axcheck_ir PRIVATE axcheck_eval ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 axcheck_module(kernels kernels PRECOMPILED standard PUBLIC axcheck_ir PRIVATE DNNL::dnnl hwy::hwy $<LINK_ONLY:OpenMP::OpenMP_CXX>)
+# Highway includes a file again for each instruction set.
+set_target_properties(axcheck_kernels PROPERTIES UNITY_BUILD OFF)
 # The shared precompiled header is built without OpenMP.
 set_source_files_properties(kernels/threads.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS ${OpenMP_CXX_FLAGS})
 axcheck_module(execute core/execute PUBLIC axcheck_eval PRIVATE axcheck_kernels)

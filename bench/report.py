@@ -89,6 +89,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown part {unknown.pop()!r}")
+    if "executorch" in arguments.parts and len(arguments.parts) > 1:
+        parser.error("executorch takes another Python than the other parts, so run it alone")
     if arguments.chart and arguments.chart.suffix.lower() not in (".svg", ".png", ".pdf"):
         parser.error("--chart takes a .svg, .png or .pdf file")
     if arguments.compare:

@@ -9,9 +9,9 @@
 namespace axcheck {
 namespace {
 
-class Comparison {
+class RunComparison {
  public:
-  Comparison(const Pair& pair, const VerifyOptions& options) : pair_(pair), options_(options) {}
+  RunComparison(const Pair& pair, const VerifyOptions& options) : pair_(pair), options_(options) {}
 
   Result<Verification> run_all(std::span<const Binding> samples) {
     using enum InputStyle;
@@ -92,7 +92,7 @@ Verification compare_perturbed(const Pair& pair, std::span<const Binding> sample
             .reason = fmt::format("there is no proof, and {} is not modelled, so the graphs cannot be run", type),
             .blocker = type};
   }
-  Result<Verification> verification = Comparison(pair, options).run_all(samples);
+  Result<Verification> verification = RunComparison(pair, options).run_all(samples);
   return verification ? std::move(*verification)
                       : Verification{.method = Method::numeric, .reason = verification.error().message};
 }

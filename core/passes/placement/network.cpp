@@ -5,7 +5,7 @@
 namespace axcheck::placement {
 namespace {
 
-using Extents = SmallVector<Extent, kMaxFactors>;
+using FactorExtents = SmallVector<Extent, kMaxFactors>;
 
 /// Axes, as trees of factors. Axes that must be cut alike share their leaves, so a cut anywhere shows everywhere.
 class Cuts {
@@ -34,7 +34,7 @@ class Cuts {
     }
   }
 
-  void append_factors(int axis, Extents& extents) const {
+  void append_factors(int axis, FactorExtents& extents) const {
     Trees rest{axis};
     for (int leaf = pop_leaf(rest); leaf != kNone; leaf = pop_leaf(rest)) extents.push_back(trees_[leaf].extent);
   }
@@ -214,7 +214,7 @@ class Builder {
   }
 
   size_t count_factors(int axis) const {
-    Extents extents;
+    FactorExtents extents;
     cuts_.append_factors(axis, extents);
     return extents.size();
   }
@@ -245,7 +245,7 @@ class Builder {
     const Node& node = graph_.nodes[id];
     for (uint32_t result = 0; result < node.results.size(); ++result) {
       if (!has_layout(node.results[result]) || is_constant({id, result})) continue;
-      Extents extents;
+      FactorExtents extents;
       for (const int axis : axes({id, result})) cuts_.append_factors(axis, extents);
       if (extents.size() > kMaxFactors) return false;
       network_.aliases[id][result] = {static_cast<int>(network_.buffers.size()), spelled_order(extents.size())};
@@ -271,7 +271,7 @@ class Builder {
     const Values& inputs = graph_.nodes[id].inputs;
     if (nest.kind == Nest::Kind::product && is_constant(inputs[0]) && is_constant(inputs[1])) return false;
     SmallVector<int8_t, kMaxFactors> loops;
-    Extents extents;
+    FactorExtents extents;
     for (int loop = 0; loop < nest.loops; ++loop) {
       const bool stays_whole = nest.whole.contains({loop}) || (nest.named.contains({loop}) && axis_of[loop] == kNone);
       stays_whole ? extents.push_back(1) : cuts_.append_factors(axis_of[loop], extents);
@@ -295,7 +295,7 @@ class Builder {
     return true;
   }
 
-  void add_port(Step& step, const Extents& extents) const {
+  void add_port(Step& step, const FactorExtents& extents) const {
     const std::optional<Nest::Loops>& loops = step.nest.ports[step.ports.size()];
     Port& port = step.ports.emplace_back(value_at(step.node, step.ports.size()));
     port.is_parameter = !loops;
