@@ -15,7 +15,12 @@ constexpr bool kByResult = false;
 // Tiles run from wide, which reads a few long streams, to high, which writes them. The CPU's own prefetcher follows
 // about 16 streams, and brings in more than software can; a tile with more rows than that needs help.
 
+constexpr Tuning kHighTiles{{1024, 256, 64 * kKiB}, kBySource};
+constexpr Tuning kPrefetchedSquares{{512, 512, 32 * kKiB}, kByResult, both};
+
 constexpr std::array<Tuning, kMostTunings> kInCache{{
+    kHighTiles,
+    kPrefetchedSquares,
     {{256, 1024, 16 * kKiB}},
     {{256, 1024, 16 * kKiB}, kByResult, nothing, cached, by_source_lines},
     {{256, 1024, 64 * kKiB}, kBySource, nothing, cached, by_result_lines},
@@ -24,11 +29,9 @@ constexpr std::array<Tuning, kMostTunings> kInCache{{
     {{1024, 256, 64 * kKiB}, kBySource, nothing, cached, by_source_lines},
     {{1024, 256, 16 * kKiB}, kByResult, nothing, cached, buffered},
     {{4096, 64, 16 * kKiB}},
-    {{4096, 64, 16 * kKiB}, kByResult, source},
     {{1024, 256, 16 * kKiB}, kByResult, source, cached, by_source_lines},
     {{256, 1024, 32 * kKiB}, kBySource, source},
     {{128, 128, 8 * kKiB}, kBySource, both},
-    {{512, 512, 32 * kKiB}, kByResult, both},
     {{256, 1024, 16 * kKiB}, kByResult, nothing, cached, {}, /*prefers_shuffle=*/true},
 }};
 
@@ -60,12 +63,15 @@ bool fits_the_cache(const Copy& copy) { return 4 * copy.bytes() < shared_cache_b
 }  // namespace
 
 Tuning usual_tuning(const Copy& copy, Alignment alignment) {
-  if (fits_the_cache(copy)) return kInCache[0];
+  const CopyRoute route = route_for(copy, vector_bytes());
+  const bool has_tiles = route == CopyRoute::transpose || (route == CopyRoute::units && copy.unit < kLineBytes);
+  // Other cores may have taken much of the cache, and tiles that miss it unawares are several times slower.
+  if (fits_the_cache(copy))
+    return has_tiles && 8 * copy.bytes() > shared_cache_bytes() ? kPrefetchedSquares : kHighTiles;
   const CopyPlan streaming(copy, kStreamedTiles, alignment);
-  const bool has_tiles =
-      streaming.route() == CopyRoute::transpose || (streaming.route() == CopyRoute::units && copy.unit < kLineBytes);
-  if (streaming.is_staged()) return has_tiles ? kPrefetchedTiles : kCachedRows;
-  return has_tiles ? kStreamedTiles : kStreamedRows;
+  const bool streams_tiles = has_tiles && streaming.route() != CopyRoute::shuffle;
+  if (streaming.is_staged()) return streams_tiles ? kPrefetchedTiles : kCachedRows;
+  return streams_tiles ? kStreamedTiles : kStreamedRows;
 }
 
 std::span<const Tuning> tunings_to_try(const Copy& copy) { return fits_the_cache(copy) ? kInCache : kInMemory; }
