@@ -7,6 +7,7 @@ import inspect
 import linecache
 import os
 import sys
+import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FrameType
@@ -44,12 +45,12 @@ def functions_in(code: CodeType, file: str) -> Iterator[dict[str, Any]]:
 
 
 class Tracer:
-    def __init__(self, includes: Callable[[str], bool], one_in: int = 1) -> None:
-        self.includes, self.one_in = includes, one_in
+    def __init__(self, includes: Callable[[str], bool], share: float = 1) -> None:
+        self.includes, self.share = includes, share
         self.numbers: dict[str, int] = {}  # 0 for a file that is left out
         self.seen: set[tuple[int, int, int]] = set()
         self.steps: set[tuple[int, int, int]] = set()
-        self.calls = 0
+        self.traced_seconds = self.seconds = 0.0
 
     @classmethod
     def for_passes(cls, passes: Iterable[Any]) -> Tracer:
@@ -60,16 +61,16 @@ class Tracer:
 
     @classmethod
     def for_package(cls, package: Any) -> Tracer:
-        """Tracing a whole tool would halve its speed, so this follows only some of the calls."""
+        """A whole tool runs several times slower when traced, so this follows calls for only a share of the time."""
         folder = os.path.dirname(package.__file__) + "/"
-        return cls(lambda file: file.startswith(folder), one_in=8)
+        return cls(lambda file: file.startswith(folder), share=0.15)
 
     def functions(self) -> list[dict[str, Any]]:
         """Those whose lines can be said never to have run."""
         files = {getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())}
         own = sorted(file for file in files if isinstance(file, str) and file.endswith(".py") and self.includes(file))
         found: list[dict[str, Any]] = []
-        for file in own[:MOST_FILES] if self.one_in == 1 else []:
+        for file in own[:MOST_FILES] if self.share == 1 else []:
             with contextlib.suppress(SyntaxError):  # it has been edited since it was imported
                 found += functions_in(compile("".join(linecache.getlines(file)), file, "exec", dont_inherit=True), file)
         return found
@@ -96,13 +97,17 @@ class Tracer:
     @contextlib.contextmanager
     def tracing(self, reply: dict[str, Any]) -> Iterator[None]:
         """Adds the new steps to the reply."""
-        self.calls += 1
-        if self.calls % self.one_in == 0:
+        start = time.perf_counter()
+        traces = self.traced_seconds <= self.share * self.seconds
+        if traces:
             sys.settrace(self.enter)
         try:
             yield
         finally:
             sys.settrace(None)
+            taken = time.perf_counter() - start
+            self.seconds += taken
+            self.traced_seconds += taken if traces else 0
             reply.setdefault("steps", []).extend(self.steps - self.seen)
             self.seen |= self.steps
             self.steps.clear()
