@@ -106,37 +106,48 @@ bool is_part_of(const Graph& part, const Graph& graph, Naming name) {
   return part.op_count() <= graph.op_count() && std::ranges::includes(pattern_of(graph, name), pattern_of(part, name));
 }
 
+bool has_same_words(const Finding& a, const Finding& b) {
+  return a.failure.kind == b.failure.kind && gist_of(a.failure) == gist_of(b.failure);
+}
+
+/// Where the message is the same, it is enough that the graph has the ops, in whatever order and spelling.
+bool has_complaint_of(const Finding& known, const Finding& other) {
+  if (!has_same_words(known, other) || gist_of(known.failure).empty()) return false;
+  const auto is_there = [&](const Node& node) { return !is_telling(node) || has_op(other.before, node); };
+  return (known.before.op_count() == 1 && other.before.op_count() == 1) ||
+         std::ranges::all_of(known.before.nodes, is_there);
+}
+
+/// A fault in sharing shows in whichever op happens to share the constant.
+bool has_sharing_of(const Graph& known, const Graph& other) {
+  const auto is_in_both = [&](const Node& node) { return !is_source(node.op) && has_op(other, node); };
+  return known.has(Style::shared_lists) && other.has(Style::shared_lists) &&
+         std::ranges::any_of(known.nodes, is_in_both);
+}
+
+/// Several ops in the same order point to one rule of the target, whichever spelling trips it.
+bool has_ops_of(const Graph& known, const Graph& other) {
+  const Naming as_spelled = [](const Graph&, const Node& node) { return name_of(node.op); };
+  const bool as_many = std::ranges::count_if(known.nodes, is_telling) == std::ranges::count_if(other.nodes, is_telling);
+  return std::ranges::any_of(std::array<Naming, 2>{op_name, as_spelled}, [&](Naming name) {
+    return (as_many && ops_of(known, name) == ops_of(other, name)) ||
+           (known.op_count() != other.op_count() && is_part_of(known, other, name));
+  });
+}
+
 /// Both are shrunk, so their ops are the plainest that fail, and count by name.
 bool has_cause_of(const Finding& known, const Finding& other) {
   if (known.target != other.target || !are_alike(known.failure, other.failure)) return false;
   if (says_where(other.failure)) return true;
   const size_t size = known.before.op_count();
   const bool same_size = size == other.before.op_count();
-  const bool same_words = known.failure.kind == other.failure.kind && gist_of(known.failure) == gist_of(other.failure);
-  if (same_words && !gist_of(known.failure).empty() && size <= other.before.op_count()) {
-    // The message is the same, so it is enough that the graph has the ops, in whatever order and spelling.
-    const auto is_there = [&](const Node& node) { return !is_telling(node) || has_op(other.before, node); };
-    if ((same_size && size == 1) || std::ranges::all_of(known.before.nodes, is_there)) return true;
-  }
-  // A fault in sharing shows in whichever op happens to share the constant.
-  if (known.before.has(Style::shared_lists) && other.before.has(Style::shared_lists) &&
-      size <= other.before.op_count()) {
-    const auto is_in_both = [&](const Node& node) { return !is_source(node.op) && has_op(other.before, node); };
-    if (std::ranges::any_of(known.before.nodes, is_in_both)) return true;
-  }
-  if (size < 2) return (same_words || same_size) && is_part_of(known.before, other.before, op_name);
+  if (size <= other.before.op_count() && (has_complaint_of(known, other) || has_sharing_of(known.before, other.before)))
+    return true;
+  if (size < 2) return (has_same_words(known, other) || same_size) && is_part_of(known.before, other.before, op_name);
   // A graph that is plainly invalid must not stand for one that silently computes something else.
-  if (known.failure.kind == FindingKind::invalid_graph && other.failure.kind != known.failure.kind && !same_size &&
-      size < 3)
-    return false;
-  // Several ops in the same order point to one rule of the target, whichever spelling trips it.
-  const Naming as_spelled = [](const Graph&, const Node& node) { return name_of(node.op); };
-  return std::ranges::any_of(std::array<Naming, 2>{op_name, as_spelled}, [&](Naming name) {
-    const bool as_many =
-        std::ranges::count_if(known.before.nodes, is_telling) == std::ranges::count_if(other.before.nodes, is_telling);
-    return (as_many && ops_of(known.before, name) == ops_of(other.before, name)) ||
-           (!same_size && is_part_of(known.before, other.before, name));
-  });
+  const bool is_only_invalid =
+      known.failure.kind == FindingKind::invalid_graph && other.failure.kind != known.failure.kind;
+  return !(is_only_invalid && !same_size && size < 3) && has_ops_of(known.before, other.before);
 }
 
 }  // namespace

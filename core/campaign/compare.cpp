@@ -43,10 +43,10 @@ std::optional<Verification> compare_at_sizes(const Graph& before, const Graph& a
     if (!old_graph) continue;
     const std::optional<Graph> new_graph = resolve_opaque_ops(after, sizes_for_after(before, after, sizes));
     if (!new_graph) return std::nullopt;
-    Verification found = in_terms_of(after, *new_graph, verify(*old_graph, *new_graph, unpinned));
+    Verification found = in_terms_of(after, *new_graph, as_one_sample(verify(*old_graph, *new_graph, unpinned)));
     if (found.verdict == Verdict::undecided && found.blocker.empty()) return std::nullopt;
     if (found.verdict == Verdict::undecided) continue;
-    if (found.verdict == Verdict::proved) found = {Verdict::tested, Method::proof, Difference::none, "proved"};
+
     if (found.witness) found.witness->sizes = sizes;
     if (first && found.holds()) {
       first->reason += ", and tested with " + last_sizes;

@@ -59,10 +59,10 @@ NodeId first_wrong_node(const Graph& after, Value output, const std::function<bo
 }
 
 Verification shown_by(const Graph& before, Witness witness, const Type& type) {
-  std::string reason = fmt::format(
-      "{} at {} is {} before and {} after{}", output_name(before, witness.output),
-      coordinates_text(type.shape, witness.element), format_element(type.dtype, witness.before),
-      format_element(type.dtype, witness.after), witness.sizes.empty() ? "" : ", with " + sizes_text(witness.sizes));
+  std::string reason =
+      fmt::format("{} at {} is {} before and {} after{}", output_name(before, witness.output),
+                  coordinates_text(type.shape, witness.element), format_element(type.dtype, witness.before),
+                  format_element(type.dtype, witness.after), with_sizes(witness.sizes));
   return {Verdict::different, Method::numeric, Difference::values, std::move(reason), {}, std::move(witness)};
 }
 

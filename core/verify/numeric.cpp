@@ -135,9 +135,9 @@ class Comparison {
     const Array<Bounded>& new_output = new_values_[after_.outputs[claim].value];
     if (old_output.type != new_output.type) {
       if (rests_on_stand_ins(claim)) return std::nullopt;
-      return Verification{
-          Verdict::different, Method::numeric, Difference::signature,
-          fmt::format("{} is {} before and {} after{}", name(claim), old_output.type, new_output.type, at_sizes())};
+      return Verification{Verdict::different, Method::numeric, Difference::signature,
+                          fmt::format("{} is {} before and {} after{}", name(claim), old_output.type, new_output.type,
+                                      with_sizes(*sizes_))};
     }
     const DType dtype = old_output.type.is_modelled() ? old_output.type.dtype : DType::i64;
     double magnitude = 0;
@@ -196,9 +196,9 @@ class Comparison {
     if (std::ranges::any_of(after_.nodes, [](const Node& node) { return is<Opaque>(node.op); })) {
       return give_up("the second graph may be invalid: " + error.message);
     }
-    Verification found{
-        Verdict::different, Method::numeric, Difference::values,
-        fmt::format("the second graph fails on an input that the first takes{}: {}", at_sizes(), error.message)};
+    Verification found{Verdict::different, Method::numeric, Difference::values,
+                       fmt::format("the second graph fails on an input that the first takes{}: {}", with_sizes(*sizes_),
+                                   error.message)};
     found.node = new_values_.last_node;
     return found;
   }
@@ -239,7 +239,6 @@ class Comparison {
   }
 
   std::string name(size_t claim) const { return output_name(pair_.before, pair_.claims[claim].before); }
-  std::string at_sizes() const { return sizes_->empty() ? "" : ", with " + sizes_text(*sizes_); }
 
   const Pair& pair_;
   const VerifyOptions& options_;

@@ -40,8 +40,7 @@ std::vector<Reference> Reference::on_samples(const Graph& composite) {
 
 Verification Reference::compare(std::span<const Tensor> outputs) const {
   const auto differs = [&](Difference difference, const std::string& reason) {
-    return Verification{Verdict::different, Method::numeric, difference,
-                        reason + (sizes_.empty() ? "" : ", with " + sizes_text(sizes_))};
+    return Verification{Verdict::different, Method::numeric, difference, reason + with_sizes(sizes_)};
   };
   bool compared = false;
   for (const auto [position, expected, got] : std::views::zip(std::views::iota(0), outputs_, outputs)) {

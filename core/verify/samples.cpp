@@ -97,6 +97,13 @@ std::string sizes_text(const Binding& sizes) {
   return text;
 }
 
+std::string with_sizes(const Binding& sizes) { return sizes.empty() ? "" : ", with " + sizes_text(sizes); }
+
+Verification as_one_sample(Verification verification) {
+  if (verification.verdict != Verdict::proved) return verification;
+  return {Verdict::tested, Method::proof, Difference::none, "proved"};
+}
+
 InputSampler::InputSampler(const Graph& before, const Graph& after, const Binding& sizes)
     : graph_(before), sizes_(sizes), thresholds_{0}, index_limits_(before.nodes.size(), kNoLimit) {
   constexpr int64_t kPerConstant = 8;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "axcheck/eval/evaluate.h"
+#include "axcheck/verify/verify.h"
 
 // The sizes and inputs on which graphs are compared when there is no proof.
 
@@ -18,6 +19,11 @@ bool is_deep(const Graph& graph, const Binding& sizes);
 
 /// "N=3, M=5"
 std::string sizes_text(const Binding& sizes);
+/// ", with N=3, M=5", or nothing if there are no symbols.
+std::string with_sizes(const Binding& sizes);
+
+/// What a verification at fixed sizes says of graphs that take others too.
+Verification as_one_sample(Verification verification);
 
 enum class InputStyle : uint8_t {
   ordinary,    ///< both signs, around 1

@@ -105,9 +105,8 @@ Verification verify_expanded(const Graph& before, const Graph& after, const Veri
   if (!bound && bound.error().unmodelled)
     return {Verdict::undecided, Method::signature, Difference::none, bound.error().message};
   if (!bound) return signatures_differ(bound.error());
-  Verification pinned = verify_as_given(bound->first, bound->second, options, false);
-  if (pinned.verdict == Verdict::proved) pinned = {Verdict::tested, Method::proof, Difference::none, "proved"};
-  pinned.reason += ", with " + sizes_text(options.pinned);
+  Verification pinned = as_one_sample(verify_as_given(bound->first, bound->second, options, false));
+  pinned.reason += with_sizes(options.pinned);
   return pinned;
 }
 

@@ -29,7 +29,7 @@ constexpr std::array<Tuning, kMostTunings> kInCache{{
     {{1024, 256, 64 * kKiB}, kBySource, nothing, cached, by_source_lines},
     {{1024, 256, 16 * kKiB}, kByResult, nothing, cached, buffered},
     {{4096, 64, 16 * kKiB}},
-    {{1024, 256, 16 * kKiB}, kByResult, source, cached, by_source_lines},
+    {{4096, 64, 16 * kKiB}, kByResult, source},
     {{256, 1024, 32 * kKiB}, kBySource, source},
     {{128, 128, 8 * kKiB}, kBySource, both},
     {{256, 1024, 16 * kKiB}, kByResult, nothing, cached, {}, /*prefers_shuffle=*/true},
