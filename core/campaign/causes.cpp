@@ -135,6 +135,26 @@ bool has_ops_of(const Graph& known, const Graph& other) {
   });
 }
 
+/// How many more of each op the target's result has.
+std::map<std::string_view, int> net_change(const Finding& finding, Naming name) {
+  std::map<std::string_view, int> change;
+  for (const auto& [graph, sign] : {std::pair(&finding.before, -1), {&*finding.after, 1}}) {
+    for (const Node& node : graph->nodes) change[name(*graph, node)] += is_source(node.op) ? 0 : sign;
+  }
+  std::erase_if(change, [](const auto& entry) { return entry.second == 0; });
+  return change;
+}
+
+/// Where the target adds and removes the same ops around one that only moves data, it matters little which that is.
+bool has_edit_of(const Finding& known, const Finding& other) {
+  const Naming loosely = [](const Graph& graph, const Node& node) -> std::string_view {
+    return is_view(node.op) || is_movement(node.op) ? "movement" : op_name(graph, node);
+  };
+  if (!known.after || !other.after || ops_of(known.before, loosely) != ops_of(other.before, loosely)) return false;
+  const std::map<std::string_view, int> change = net_change(known, loosely);
+  return !change.empty() && !change.contains("movement") && change == net_change(other, loosely);
+}
+
 /// Both are shrunk, so their ops are the plainest that fail, and count by name.
 bool has_cause_of(const Finding& known, const Finding& other) {
   if (known.target != other.target || !are_alike(known.failure, other.failure)) return false;
@@ -143,6 +163,7 @@ bool has_cause_of(const Finding& known, const Finding& other) {
   const bool same_size = size == other.before.op_count();
   if (size <= other.before.op_count() && (has_complaint_of(known, other) || has_sharing_of(known.before, other.before)))
     return true;
+  if (same_size && size >= 2 && has_edit_of(known, other)) return true;
   if (size < 2) return (has_same_words(known, other) || same_size) && is_part_of(known.before, other.before, op_name);
   // A graph that is plainly invalid must not stand for one that silently computes something else.
   const bool is_only_invalid =

@@ -48,6 +48,15 @@ Status check_parsed(std::string_view bytes, bool parsed, const onnx::ModelProto&
   } catch (const onnx::checker::ValidationError& error) {
     return invalid("a local function calls itself: {}", error.what());
   }
+  // ONNX's inference crashes on this, where a call leaves the parameter out.
+  for (const onnx::FunctionProto& function : model.functions()) {
+    for (const onnx::NodeProto& node : function.node()) {
+      const auto name = std::ranges::find_first_of(node.output(), function.input());
+      if (name != node.output().end() && !name->empty())
+        return invalid("local function '{}' assigns to its parameter '{}'", function.name(), *name);
+    }
+  }
+
   return {};
 }
 

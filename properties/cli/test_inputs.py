@@ -235,6 +235,11 @@ def nested(depth):
     return written(field(7, graph) + field(8, b"\x10\x12"))
 
 
+def assigning_to_a_parameter():
+    text = 'g (float[2] x) => (float[2] y) { y = local.F(x) }\n<domain: "local", opset_import: ["" : 18]>\nF (a, b) => (c) { b = Add(a, a) c = Neg(b) }'
+    return model_file("in.onnx", text)
+
+
 def calling_itself():
     text = 'g (float[2] x) => (float[2] y) { y = local.F(x) }\n<domain: "local", opset_import: ["local" : 1]>\nF (v) => (w) { w = local.F(v) }'
     return model_file("in.onnx", text)
@@ -259,6 +264,7 @@ LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 960\n"
         (lambda: Path("in.onnx").mkdir() or "in.onnx", "Is a directory"),
         (lambda: one_op("a = Add(x, y) y = Neg(a)"), "cycle"),
         (calling_itself, "calls itself"),
+        (assigning_to_a_parameter, "local function 'F' assigns to its parameter 'b'"),
         (lambda: one_op("y = Neg(z)"), "input 'z' is not defined"),
         (lambda: one_op("y = Transpose <perm = [1,1]> (x)"), "node 'y' (Transpose): invalid permutation"),
         (lambda: one_op("y = Transpose <perm = [0,1,2]> (x)"), "invalid permutation"),

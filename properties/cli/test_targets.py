@@ -49,6 +49,29 @@ def test_a_frequent_bug_does_not_hide_a_rare_one():
     assert sorted("conv(" in finding["description"] for finding in findings) == [False, True]
 
 
+def test_one_edit_behind_any_movement_is_one_cause():
+    Path("mine.py").write_text(
+        "def run(model):\n"
+        "    moved = {node.output[0] for node in model.graph.node if node.op_type in ('Transpose', 'Slice', 'Squeeze')}\n"
+        "    for node in model.graph.node:\n"
+        "        if node.op_type == 'Neg' and node.input[0] in moved:\n"
+        "            node.op_type = 'Abs'\n"
+    )
+    (finding,) = report(
+        "check",
+        "--python",
+        "mine:run",
+        "--ops",
+        "Transpose,Slice,Squeeze,Neg",
+        "--types",
+        "f32",
+        "--cases",
+        400,
+        status=1,
+    )["findings"]
+    assert finding["nodes"] == 2
+
+
 @pytest.mark.parametrize(
     ("misdeed", "kind", "message"),
     [
