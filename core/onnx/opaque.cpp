@@ -56,6 +56,18 @@ bool is_default(const onnx::AttributeProto& attribute, const onnx::OpSchema* sch
   return schema->attributes().at(attribute.name()).default_value.SerializeAsString() == attribute.SerializeAsString();
 }
 
+/// ONNX's inference crashes on a function that returns a parameter which the call leaves out.
+void copy_returned_parameters(onnx::FunctionProto& function) {
+  for (std::string& output : *function.mutable_output()) {
+    if (!std::ranges::contains(function.input(), output)) continue;
+    onnx::NodeProto& copy = *function.add_node();
+    copy.set_op_type("Identity");
+    copy.add_input(output);
+    output = fmt::format("%{}", function.node_size());
+    copy.add_output(output);
+  }
+}
+
 /// Hands extents to ONNX's inference under names of its own, and knows them again when they come back.
 class ExtentNames {
  public:
@@ -155,7 +167,7 @@ Result<Types> OpaqueReader::infer(const onnx::NodeProto& node, std::span<const K
   model.set_ir_version(model_.ir_version());
   *model.mutable_opset_import() = model_.opset_import();
   const std::vector<const onnx::FunctionProto*> functions = functions_called_by(node);
-  for (const onnx::FunctionProto* function : functions) *model.add_functions() = *function;
+  for (const onnx::FunctionProto* function : functions) copy_returned_parameters(*model.add_functions() = *function);
   onnx::GraphProto& graph = *model.mutable_graph();
   number_values(*graph.add_node() = node);
 

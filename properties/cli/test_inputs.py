@@ -235,6 +235,11 @@ def nested(depth):
     return written(field(7, graph) + field(8, b"\x10\x12"))
 
 
+def test_a_function_may_return_its_parameters():
+    text = 'g (float[2] x) => (float[2] y) { u, v = local.F(x) y = Neg(u) }\n<domain: "local", opset_import: ["" : 18]>\nF (a, b) => (a, b) { c = Neg(a) }'
+    assert "-> f32[2], unknown[*]" in axcheck("show", model_file("in.onnx", text)).stdout
+
+
 def assigning_to_a_parameter():
     text = 'g (float[2] x) => (float[2] y) { y = local.F(x) }\n<domain: "local", opset_import: ["" : 18]>\nF (a, b) => (c) { b = Add(a, a) c = Neg(b) }'
     return model_file("in.onnx", text)
