@@ -3,7 +3,7 @@
 #include <algorithm>
 
 // Code with counters announces them through this. A sanitizer or a fuzzer brings its own.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(*-reserved-identifier)
 extern "C" [[gnu::weak]] void __sanitizer_cov_8bit_counters_init(uint8_t* /*start*/, uint8_t* /*stop*/) {}
 
 namespace axcheck {

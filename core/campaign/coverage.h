@@ -7,9 +7,9 @@
 #include <vector>
 
 // The bounds of the section that holds the counters, in the program that includes this. They are null without it.
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker names them
+// NOLINTBEGIN(*-reserved-identifier): the linker names them
 extern "C" [[gnu::weak, gnu::visibility("hidden")]] uint8_t __start___sancov_cntrs[], __stop___sancov_cntrs[];
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(*-reserved-identifier)
 
 namespace axcheck {
 
