@@ -88,8 +88,10 @@ auto complexity_of(const Finding& finding) {
                     finding.first_case);
 }
 
+bool has_same_words(const Failure& a, const Failure& b) { return a.kind == b.kind && gist_of(a) == gist_of(b); }
+
 bool are_alike(const Failure& a, const Failure& b) {
-  return (is_miscompile(a.kind) && is_miscompile(b.kind)) || (a.kind == b.kind && gist_of(a) == gist_of(b));
+  return (is_miscompile(a.kind) && is_miscompile(b.kind)) || has_same_words(a, b);
 }
 
 /// Whether the message names the line that crashed, or the op that was added.
@@ -106,13 +108,9 @@ bool is_part_of(const Graph& part, const Graph& graph, Naming name) {
   return part.op_count() <= graph.op_count() && std::ranges::includes(pattern_of(graph, name), pattern_of(part, name));
 }
 
-bool has_same_words(const Finding& a, const Finding& b) {
-  return a.failure.kind == b.failure.kind && gist_of(a.failure) == gist_of(b.failure);
-}
-
 /// Where the message is the same, it is enough that the graph has the ops, in whatever order and spelling.
 bool has_complaint_of(const Finding& known, const Finding& other) {
-  if (!has_same_words(known, other) || gist_of(known.failure).empty()) return false;
+  if (!has_same_words(known.failure, other.failure) || gist_of(known.failure).empty()) return false;
   const auto is_there = [&](const Node& node) { return !is_telling(node) || has_op(other.before, node); };
   return (known.before.op_count() == 1 && other.before.op_count() == 1) ||
          std::ranges::all_of(known.before.nodes, is_there);
@@ -164,7 +162,9 @@ bool has_cause_of(const Finding& known, const Finding& other) {
   if (size <= other.before.op_count() && (has_complaint_of(known, other) || has_sharing_of(known.before, other.before)))
     return true;
   if (same_size && size >= 2 && has_edit_of(known, other)) return true;
-  if (size < 2) return (has_same_words(known, other) || same_size) && is_part_of(known.before, other.before, op_name);
+  if (size < 2)
+    return (has_same_words(known.failure, other.failure) || same_size) &&
+           is_part_of(known.before, other.before, op_name);
   // A graph that is plainly invalid must not stand for one that silently computes something else.
   const bool is_only_invalid =
       known.failure.kind == FindingKind::invalid_graph && other.failure.kind != known.failure.kind;
@@ -174,7 +174,7 @@ bool has_cause_of(const Finding& known, const Finding& other) {
 }  // namespace
 
 bool may_explain(const Finding& known, const Failure& failure, const Graph& graph) {
-  if (known.failure.kind != failure.kind || gist_of(known.failure) != gist_of(failure)) return false;
+  if (!has_same_words(known.failure, failure)) return false;
   return says_where(failure) || failure.kind == FindingKind::invalid_graph ||
          is_part_of(known.before, graph, family_of);
 }

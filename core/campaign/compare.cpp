@@ -46,13 +46,12 @@ std::optional<Verification> compare_at_sizes(const Graph& before, const Graph& a
     Verification found = in_terms_of(after, *new_graph, as_one_sample(verify(*old_graph, *new_graph, unpinned)));
     if (found.verdict == Verdict::undecided && found.blocker.empty()) return std::nullopt;
     if (found.verdict == Verdict::undecided) continue;
-
     if (found.witness) found.witness->sizes = sizes;
     if (first && found.holds()) {
       first->reason += ", and tested with " + last_sizes;
       return first;
     }
-    found.reason += ", with " + last_sizes;
+    found.reason += with_sizes(sizes);
     if (!found.holds()) return found;
     first = std::move(found);
   }
